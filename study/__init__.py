@@ -1,0 +1,1 @@
+"""Find out when Noisy-target Training works."""

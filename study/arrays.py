@@ -1,0 +1,8 @@
+"""Names for the array types. Audio is mono float32, with full scale at 1."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Audio = NDArray[np.float32]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]

@@ -1,0 +1,98 @@
+"""Banks: many signals in a few memory-mapped shards, and weighted sums of aligned banks.
+
+A bank is a folder of raw float32 shards and `index.json`. The index has a row for each signal:
+where it lies (`shard`, `start`, `length`), its mean `power`, and its labels.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from study.arrays import Audio, Floats, Ints
+
+Row = dict[str, Any]
+INDEX = "index.json"
+
+
+def power(samples: Audio) -> float:
+    """Mean square, summed in double precision."""
+    return float(np.einsum("i,i->", samples, samples, dtype=np.float64)) / len(samples)
+
+
+def write_shard(path: Path, signals: Iterable[tuple[Audio, Row]]) -> list[Row]:
+    """Write signals end to end. Returns their labels as rows of the index."""
+    rows, start = [], 0
+    with path.open("wb") as file:
+        for samples, labels in signals:
+            file.write(np.ascontiguousarray(samples, dtype="<f4").data)
+            place = {"shard": path.name, "start": start, "length": len(samples)}
+            rows.append({**labels, **place, "power": power(samples)})
+            start += len(samples)
+    return rows
+
+
+def write_index(folder: Path, rows: list[Row]) -> None:
+    (folder / INDEX).write_text(json.dumps(rows))
+
+
+class Bank:
+    """The signals in a folder. Processes share them through the page cache."""
+
+    def __init__(self, folder: Path) -> None:
+        self.rows: list[Row] = json.loads((folder / INDEX).read_bytes())
+        names = {row["shard"] for row in self.rows}
+        shards = {name: np.asarray(np.memmap(folder / name, "<f4", "r")) for name in names}
+        self._signals: list[Audio] = [
+            shards[row["shard"]][row["start"] : row["start"] + row["length"]] for row in self.rows
+        ]
+        self.lengths: Ints = self.column("length")
+        self.powers: Floats = self.column("power")
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, item: int) -> Audio:
+        return self._signals[item]
+
+    def column(self, name: str) -> Any:
+        return np.array([row[name] for row in self.rows])
+
+
+class Signals:
+    """One bank, or aligned banks summed with a gain for each signal: speech plus its noise.
+
+    Applying the gain on read is what lets one synthesis serve every SNR_x.
+    """
+
+    def __init__(self, banks: Sequence[Bank], gains: Sequence[Floats] | None = None) -> None:
+        self.banks = banks
+        self.lengths = banks[0].lengths
+        self.gains: Audio = np.array(gains or np.ones((len(banks), len(self))), dtype=np.float32)
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, item: int) -> Audio:
+        total: Audio = self.gains[0, item] * self.banks[0][item]
+        for bank, gains in zip(self.banks[1:], self.gains[1:], strict=True):
+            total += gains[item] * bank[item]
+        return total
+
+    @cached_property
+    def powers(self) -> Floats:
+        """Each whole signal's power."""
+        if len(self.banks) == 1:
+            return self.banks[0].powers * self.gains[0] ** 2
+        return np.array([power(self[item]) for item in range(len(self))])
+
+    def crop(self, items: Ints, starts: Ints, out: list[Audio]) -> None:
+        """Copy unweighted crops to an array (items, samples) for each bank, padded with zeros."""
+        for bank, crops in zip(self.banks, out, strict=True):
+            for item, start, crop in zip(items, starts, crops, strict=True):
+                samples = bank[item][start : start + len(crop)]
+                crop[: len(samples)] = samples
+                crop[len(samples) :] = 0

@@ -1,0 +1,31 @@
+"""The `nytt` command. Each command imports what it needs when it runs, to keep start-up quick."""
+
+import sys
+
+import typer
+
+from study.cli import store, studies
+from study.errors import BadInput
+
+app = typer.Typer(
+    help="Find out when Noisy-target Training works.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command("run")(studies.run)
+app.command("list")(studies.list_studies)
+app.command("report")(studies.report)
+app.command("stage")(studies.stage)
+app.command("ui")(studies.ui)
+app.add_typer(store.app, name="store")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="nytt")
+    except (BadInput, OSError) as error:
+        from study.console import say
+
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, BadInput) else 1)

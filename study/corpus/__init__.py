@@ -1,0 +1,1 @@
+"""From a data file or a seed to checked clips, split without leaks."""

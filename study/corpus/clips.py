@@ -1,0 +1,55 @@
+"""Descriptions of audio that do not load it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from study.yamlfile import Schema
+
+
+@dataclass(frozen=True)
+class Clip:
+    name: str  # its path below the folder that the data file names
+    group: str  # the speaker, or the noise recording
+    seconds: float
+    digest: str  # of the file's bytes; for synthetic audio, the recipe that makes it
+    path: str | None = None
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    speech: dict[str, list[Clip]]  # train, validation, dev and test
+    noise: dict[str, dict[str, list[Clip]]]  # family, then observed, added, dev and test
+    test_noise: str
+
+    def families(self, part: str) -> list[str]:
+        """The noise families that have a part."""
+        return [name for name, parts in self.noise.items() if part in parts]
+
+    def summary(self) -> dict[str, Any]:
+        parts = {("speech", part): clips for part, clips in self.speech.items()}
+        for family, family_parts in self.noise.items():
+            parts |= {(f"noise: {family}", part): clips for part, clips in family_parts.items()}
+        rows = [
+            {
+                "source": source,
+                "part": part,
+                "clips": len(clips),
+                "groups": len({clip.group for clip in clips}),
+                "minutes": sum(clip.seconds for clip in clips) / 60,
+            }
+            for (source, part), clips in parts.items()
+        ]
+        return {"name": self.name, "test_noise": self.test_noise, "parts": rows}
+
+
+class CorpusSettings(Schema):
+    """The rate, and the most utterances to use. The synthetic corpus has just these many."""
+
+    sample_rate: int = Field(16000, ge=8000, le=192000)
+    train: int = Field(10000, ge=1, le=1_000_000)
+    validation: int = Field(50, ge=1, le=1_000_000)
+    dev: int = Field(200, ge=1, le=1_000_000)
+    test: int = Field(1000, ge=1, le=1_000_000)

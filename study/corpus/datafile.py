@@ -1,0 +1,73 @@
+"""The data file: which folders hold the speech and each noise family."""
+
+import re
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from study.errors import suggest
+from study.yamlfile import Schema, as_list
+
+Paths = Annotated[list[str], BeforeValidator(as_list), Field(min_length=1)]
+
+
+class Speech(Schema):
+    train: Paths
+    test: Paths
+    validation: Paths | None = None
+    dev: Paths | None = None
+    speaker: re.Pattern[str] | None = None
+
+    @model_validator(mode="after")
+    def _pattern_has_a_group(self) -> Self:
+        if self.speaker and not self.speaker.groups:
+            raise ValueError("`speaker` needs a group, in parentheses, around the speaker's name")
+        return self
+
+
+class Family(Schema):
+    """Either `audio`, which is split by recording, or the parts by name."""
+
+    audio: Paths | None = None
+    observed: Paths | None = None
+    added: Paths | None = None
+    dev: Paths | None = None
+    test: Paths | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _paths_alone(cls, value: Any) -> Any:
+        return value if isinstance(value, dict) else {"audio": value}
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if bool(self.audio) == any([self.observed, self.added, self.dev, self.test]):
+            raise ValueError("give either one folder, or the parts observed, added, dev and test")
+        return self
+
+
+class DataFile(Schema):
+    speech: Speech
+    noise: dict[str, Family]
+    test_noise: str
+    added_noise: Paths | None = None
+    separation: dict[str, str] | None = None  # allowed, and read by no study
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        for name in self.noise:
+            if ">" in name or name in ("", "all", "test_noise"):
+                raise ValueError(f"noise: '{name}' cannot name a family ('>' joins schedules)")
+        for key, names in [("test_noise", [self.test_noise]), ("added_noise", self.added_noise)]:
+            for name in names or []:
+                if name not in self.noise:
+                    raise ValueError(f"{key}: no family '{name}'. {suggest(name, self.noise)}")
+        return self
+
+    def roles(self, name: str) -> list[str]:
+        """The parts that a family must supply."""
+        family = self.noise[name]
+        added = name in self.added_noise if self.added_noise else family.audio or family.added
+        roles = ["observed"] if family.audio or family.observed else []
+        roles += ["added"] if added else []
+        return roles + (["dev", "test"] if name == self.test_noise else [])

@@ -1,0 +1,88 @@
+"""Split speech by speaker and noise by recording, and refuse leaks."""
+
+import hashlib
+import re
+from collections import defaultdict
+from itertools import chain, zip_longest
+from pathlib import PurePosixPath
+
+from study.corpus.clips import Clip
+from study.errors import BadInput
+
+# In the order dealt. Parts that a family does not need leave their share to the others.
+NOISE_SHARES = {"test": 0.25, "dev": 0.15, "observed": 0.3, "added": 0.3}
+SPEAKER_SHARES = {"dev": 0.1, "validation": 0.05, "train": 0.85}
+LIBRISPEECH = re.compile(r"(\d+)-\d+-\d+")
+
+
+def speaker_of(name: str, pattern: re.Pattern[str] | None = None) -> str:
+    """By the user's pattern, else LibriSpeech's naming, the folder, or the name's first word."""
+    if pattern:
+        if not (match := pattern.search(name)) or not match[1]:
+            raise BadInput(f"speech.speaker: the pattern finds no speaker in '{name}'")
+        return match[1]
+    path = PurePosixPath(name)
+    if match := LIBRISPEECH.fullmatch(path.stem):
+        return match[1]
+    return path.parent.name or re.split(r"[-_ ]", path.stem)[0]
+
+
+def recording_of(name: str) -> str:
+    """`<recording>__<n>` names a clip of a recording; any other file is a recording itself."""
+    path = PurePosixPath(name)
+    match = re.fullmatch(r"(.+)__\d+", path.stem)
+    return match[1] if match else str(path.with_suffix(""))
+
+
+def shuffled_groups(clips: list[Clip], data_seed: int) -> list[list[Clip]]:
+    """Clips by group. The order comes from each group's name, so adding one moves few others."""
+    groups = defaultdict(list)
+    for clip in clips:
+        groups[clip.group].append(clip)
+    names = sorted(groups, key=lambda name: _rank(name, data_seed))
+    return [sorted(groups[name], key=lambda clip: _rank(clip.name, data_seed)) for name in names]
+
+
+def _rank(name: str, data_seed: int) -> bytes:
+    return hashlib.sha256(f"{data_seed}/{name}".encode(errors="surrogateescape")).digest()
+
+
+def deal(
+    clips: list[Clip], shares: dict[str, float], data_seed: int, what: str
+) -> dict[str, list[Clip]]:
+    """Deal whole groups to the parts: at least one each, and the rest to the last."""
+    groups = shuffled_groups(clips, data_seed)
+    if len(groups) < len(shares):
+        raise BadInput(
+            f"{what}: found {len(groups)}, but the parts {', '.join(shares)} need one each. "
+            "Add more, or name the parts in the data file"
+        )
+    parts, unit = {}, len(groups) / sum(shares.values())
+    for later, (part, share) in zip(reversed(range(len(shares))), shares.items(), strict=True):
+        count = min(max(1, round(share * unit)), len(groups) - later) if later else len(groups)
+        parts[part], groups = list(chain(*groups[:count])), groups[count:]
+    return parts
+
+
+def limit(clips: list[Clip], count: int, data_seed: int) -> list[Clip]:
+    """At most `count` clips, taken from each speaker in turn, and listed speaker by speaker."""
+    turns = chain(*zip_longest(*shuffled_groups(clips, data_seed)))
+    kept = [clip for clip in turns if clip][:count]
+    return sorted(kept, key=lambda clip: (clip.group, clip.name))
+
+
+def refuse_leaks(parts: dict[str, list[Clip]], group_word: str | None) -> None:
+    """No audio may be in two parts, and if a word for the groups is given, no group either."""
+    by_digest: dict[str, tuple[str, Clip]] = {}
+    by_group: dict[str, tuple[str, Clip]] = {}
+    for part, clips in parts.items():
+        for clip in clips:
+            shared = [("the same audio", by_digest.setdefault(clip.digest, (part, clip)))]
+            if group_word:
+                first = by_group.setdefault(clip.group, (part, clip))
+                shared.append((f"{group_word} '{clip.group}'", first))
+            for what, (other_part, other) in shared:
+                if other_part != part:
+                    raise BadInput(
+                        f"{what} is in both {other_part} ({other.path}) and {part} ({clip.path})"
+                    )

@@ -1,0 +1,1 @@
+"""Reports: views of a run, rebuilt from its record and the store."""

@@ -1,0 +1,72 @@
+"""Listings of a corpus, a plan, past runs and the store."""
+
+import math
+from typing import Any
+
+from study.console import describe_bytes
+from study.corpus.clips import Corpus
+from study.plan.spec import Spec
+from study.report.tables import Table
+from study.runner.record import Record
+from study.runner.schedule import Schedule
+from study.store.tidy import Item
+
+MAX_LISTED = 200
+
+
+def corpus_table(summary: dict[str, Any]) -> Table:
+    rows = [
+        [p["source"], p["part"], str(p["clips"]), str(p["groups"]), f"{p['minutes']:.1f}"]
+        for p in summary["parts"]
+    ]
+    columns = ["Source", "Part", "Clips", "Speakers or recordings", "Minutes"]
+    return Table("corpus", f"Corpus: {summary['name']}", columns, rows, labels=2)
+
+
+def print_plan(
+    study: str, spec: Spec, corpus: Corpus, schedule: Schedule, needed: float, free: float
+) -> None:
+    corpus_table(corpus.summary()).print()
+    rows = [
+        [key, "to run" if key in schedule.unfinished else "stored", stage.label]
+        for key, stage in schedule.stages.items()
+        if stage.kind == "train"
+    ]
+    more = [f"and {len(rows) - MAX_LISTED} more"] if len(rows) > MAX_LISTED else []
+    Table(
+        "", "Trainings", ["Key", "State", "Targets + added noise"], rows[:MAX_LISTED], 3, notes=more
+    ).print()
+
+    rows = [
+        [kind, *(str(count[fate]) for fate in ("planned", "reused", "missing"))]
+        for kind, count in schedule.counts().items()
+    ]
+    room = f", and has {describe_bytes(free)} free" if math.isfinite(free) else ""
+    notes = [f"The store needs {describe_bytes(needed)} more disk{room}."]
+    if needed > free:
+        notes.append("That will not fit, so a run would be refused.")
+    if spec.search:
+        notes.append(
+            f"This is as far as the search is decided; its budget is {spec.search.trials} trials."
+        )
+    columns = ["Stage", "Planned", "Stored or not needed", "To run"]
+    Table("", f"Plan: {study}, {spec.preset} preset", columns, rows, notes=notes).print()
+
+
+def runs_table(records: list[Record], uri: str) -> Table:
+    rows = [
+        [r["run"], r["study"], r["preset"], r["corpus"]["name"]]
+        + [str(r["stages"]["train"][fate]) for fate in ("planned", "failed")]
+        for r in records
+    ]
+    columns = ["Run", "Study", "Preset", "Corpus", "Trainings", "Failed"]
+    return Table("runs", "Past runs", columns, rows, 4, notes=[] if rows else [f"None in {uri}."])
+
+
+def space_table(title: str, items: list[Item]) -> Table:
+    kinds = {k: [i for i in items if i.kind == k] for k in sorted({i.kind for i in items})}
+    kinds["total"] = items
+    rows = [
+        [k, str(len(some)), describe_bytes(sum(i.size for i in some))] for k, some in kinds.items()
+    ]
+    return Table("space", title, ["Kind", "Count", "Size"], rows)

@@ -1,0 +1,41 @@
+"""A paper's own table, and which of its cells stands beside each of ours."""
+
+from study.report.runs import Axes, Run
+
+PublishedCell = tuple[str, Axes, dict[str, float]]
+
+
+def published_cells(run: Run) -> tuple[list[PublishedCell], str]:
+    """The cells as method, axes and scores, and the name of the paper's test noise."""
+    if not (table := run.config["published"]):
+        return [], ""
+    cells = []
+    for method, n_obs, n_add, *values in table["rows"]:
+        axes = {key: name for key, name in [("n_obs", n_obs), ("n_add", n_add)] if name}
+        cells.append((method, axes, dict(zip(table["metrics"], map(float, values), strict=True))))
+    return cells, table["test_noise"]
+
+
+def counterparts(run: Run) -> dict[str, str]:
+    """Our families' names to the paper's, by role: test noise, other added noise, observed only."""
+    paper, test_noise = published_cells(run)
+    ours = _roles([cell.axes for cell in run.cells], run.record["corpus"]["test_noise"])
+    theirs = _roles([axes for _, axes, _ in paper], test_noise)
+    return {a: b for a, b in zip(ours, theirs, strict=True) if a and b}
+
+
+def _roles(cells: list[Axes], test_noise: str) -> list[str | None]:
+    added = [name for axes in cells if "n_add" in axes for name in axes["n_add"].split(">")]
+    other = next((name for name in added if name != test_noise), None)
+    observed = (axes["n_obs"] for axes in cells if "n_obs" in axes)
+    return [test_noise, other, next((n for n in observed if n not in [test_noise, *added]), None)]
+
+
+def published_value(
+    paper: list[PublishedCell], names: dict[str, str], method: str, axes: Axes, metric: str
+) -> float | None:
+    noise = {key: axes[key] for key in ("n_obs", "n_add") if key in axes}
+    theirs = {
+        key: ">".join(names.get(n, "?") for n in text.split(">")) for key, text in noise.items()
+    }
+    return next((s.get(metric) for m, a, s in paper if (m, a) == (method, theirs)), None)

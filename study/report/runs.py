@@ -1,0 +1,135 @@
+"""A run's record joined to its scores."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache, cached_property
+from statistics import fmean
+from typing import Any
+
+import pandas as pd
+
+from study.errors import BadInput
+from study.report.scores import Mean, means_of
+from study.runner.record import Record
+from study.store import Damaged, Store
+
+METHODS = {
+    "unprocessed": "Unprocessed",
+    "ctt": "CTT",
+    "nytt": "NyTT",
+    "nytt_control": "Control",
+    "iter_nytt": "IterNyTT",
+}
+Axes = dict[str, str]
+
+
+@dataclass
+class Cell:
+    """A method under a condition: one result for each seed."""
+
+    method: str
+    axes: Axes
+    iteration: int | None
+    results: list[dict[str, Any]]
+
+    @property
+    def final(self) -> bool:
+        """False for the iterations that only lead to another."""
+        return self.method != "iter_nytt" or any(result["final"] for result in self.results)
+
+
+class Run:
+    def __init__(self, record: Record, store: Store) -> None:
+        self.record, self.store, self.config = record, store, record["config"]
+        self.metrics: list[str] = self.config["metrics"]
+        named = dict.fromkeys(key for result in record["results"] for key in result["axes"])
+        self.axes = sorted(named, key=lambda key: (key != "n_obs", key != "n_add"))
+        self._unmade = set(record["unmade"])
+        self.rows, self.means = cache(self._rows), cache(self._means)
+        grouped = defaultdict(list)
+        for result in record["results"]:
+            grouped[result["method"], tuple(result["axes"].items()), result["iteration"]].append(
+                result
+            )
+        self.cells = [Cell(m, dict(axes), i, found) for (m, axes, i), found in grouped.items()]
+        self.unprocessed = self.cells[0]
+
+    def read(self, key: str, name: str) -> bytes | None:
+        """A stage's file, or None if the stage failed in this run."""
+        try:
+            return None if key in self._unmade else self.store.read(key, name)
+        except Damaged:
+            raise BadInput(
+                f"stage {key} is damaged or gone from {self.store.uri}; run the study again"
+            ) from None
+
+    def _rows(self, key: str) -> list[dict[str, Any]]:
+        rows: list[dict[str, Any]] = json.loads(self.read(key, "scores.json") or "[]")
+        return rows
+
+    def _means(self, key: str) -> dict[str, Mean]:
+        return means_of(self.rows(key))
+
+    def mean(self, cell: Cell, metric: str, split: str = "test") -> float | None:
+        """Over utterances and then seeds. None if any seed has no mean."""
+        found = [self.means(result["scores"][split]).get(metric) for result in cell.results]
+        values = [mean.value for mean in found if mean and mean.value is not None]
+        return fmean(values) if len(values) == len(found) else None
+
+    def failed(self, cell: Cell, metric: str, split: str = "test") -> bool:
+        found = [self.means(result["scores"][split]).get(metric) for result in cell.results]
+        return any(mean is None or mean.failed for mean in found)
+
+    def by_utterance(self, cell: Cell, metric: str) -> pd.DataFrame:
+        """Test scores: a row for each utterance and a column for each seed. Missing is NaN."""
+        columns = {
+            result["seed"]: [
+                r["value"] for r in self.rows(result["scores"]["test"]) if r["metric"] == metric
+            ]
+            for result in cell.results
+        }
+        return pd.DataFrame(columns, dtype=float)
+
+    @cached_property
+    def test_set(self) -> pd.DataFrame:
+        """Each test utterance's speaker, noise recording and input SNR, in the same order."""
+        rows = self.rows(self.unprocessed.results[0]["scores"]["test"])
+        first = [row for row in rows if row["metric"] == self.metrics[0]]
+        return pd.DataFrame(first, columns=["speaker", "recording", "input_snr"])
+
+    @cached_property
+    def conditions(self) -> list[Axes]:
+        """The rows of a grid's table: the sets of axis values that no other set includes."""
+        every = {frozenset(cell.axes.items()): cell.axes for cell in self.cells}
+        shapes = {frozenset(axes) for axes in every.values()}
+        parts = {
+            frozenset((key, axes[key]) for key in shape)
+            for axes in every.values()
+            for shape in shapes
+            if shape < axes.keys()
+        }
+        order = list(dict.fromkeys(axes.get("n_obs") for axes in every.values()))
+        rows = [axes for items, axes in every.items() if items not in parts]
+        return sorted(rows, key=lambda axes: order.index(axes.get("n_obs")))
+
+    @cached_property
+    def _by_method(self) -> dict[str, dict[frozenset[tuple[str, str]], list[Cell]]]:
+        index: dict[str, Any] = defaultdict(lambda: defaultdict(list))
+        for cell in self.cells:
+            index[cell.method][frozenset(cell.axes.items())].append(cell)
+        return index
+
+    def cells_in(self, condition: Axes, method: str) -> list[Cell]:
+        """A method's cells, by iteration, that answer for a condition."""
+        index = self._by_method[method]
+        keys = dict(next(iter(index), ()))
+        return index.get(frozenset((key, condition.get(key, "")) for key in keys), [])
+
+    def final_cell(self, condition: Axes, method: str) -> Cell | None:
+        return next((c for c in self.cells_in(condition, method) if c.final), None)
+
+    @cached_property
+    def methods(self) -> list[str]:
+        """Those that were trained, in the order of the tables."""
+        return [method for method in list(METHODS)[1:] if self._by_method[method]]

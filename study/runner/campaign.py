@@ -1,0 +1,32 @@
+"""A campaign decides which stages a study wants: all at once for a grid, bit by bit for a search."""
+
+from typing import Any, Protocol
+
+from study.plan.results import Result
+from study.runner.schedule import Schedule
+
+
+class Campaign(Protocol):
+    def advance(self, schedule: Schedule) -> None:
+        """Want whatever can be decided now. Called at the start, and after each stage."""
+
+    def results(self) -> list[Result]: ...
+
+    def details(self) -> dict[str, Any]:
+        """Anything else for the run's record."""
+
+
+class Grid:
+    def __init__(self, results: list[Result]) -> None:
+        self._results, self._planned = results, False
+
+    def advance(self, schedule: Schedule) -> None:
+        if not self._planned:
+            schedule.want(stage for result in self._results for stage in result.stages())
+            self._planned = True
+
+    def results(self) -> list[Result]:
+        return self._results
+
+    def details(self) -> dict[str, Any]:
+        return {}

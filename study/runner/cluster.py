@@ -1,0 +1,174 @@
+"""The Ray that a study runs on: the cluster in `RAY_ADDRESS`, or a local one started on demand."""
+
+import logging
+import os
+import time
+import uuid
+from pathlib import Path
+from typing import Any, Self
+
+from study.errors import BadInput
+from study.hardware import Hardware, describe_hardware
+from study.plan.spec import Resources
+from study.runner.schedule import Pool
+from study.stages import KINDS
+from study.store import Store
+
+# Only this process's own Ray reads these. It stays on loopback, and reports no usage.
+LOCAL_SETTINGS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+Shape = dict[str, float]
+
+
+class Cluster:
+    def __init__(self, resources: Resources) -> None:
+        self.resources = resources
+        self.remote = os.environ.get("RAY_ADDRESS", "local") not in ("", "local")
+        self._started = False
+        self._local = describe_hardware()
+        self.nodes: list[Hardware] = [self._local]
+        self._totals: Shape = {"CPU": _usable_cpus(), "GPU": len(self._local["gpus"])}
+        self._counted = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def start(self) -> None:
+        if self._started:
+            return
+        os.environ.update({} if self.remote else LOCAL_SETTINGS)
+        import ray
+
+        self._started = True
+        quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+        if not self.remote:
+            ray.init("local", include_dashboard=False, **quiet)
+            return
+        try:
+            ray.init(**quiet)
+        except Exception as error:  # Ray has no one type for these
+            raise BadInput(f"RAY_ADDRESS: cannot join the cluster: {error}") from None
+
+    def stop(self) -> None:
+        if self._started:
+            import ray
+
+            ray.shutdown()
+            self._started = False
+
+    def totals(self) -> Shape:
+        """The resources of the nodes that are alive now."""
+        if self._started and time.monotonic() - self._counted > 2:
+            import ray
+
+            self._totals, self._counted = ray.cluster_resources(), time.monotonic()
+        return self._totals
+
+    def survey(self, store: Store, corpus_file: str | None, write: bool) -> None:
+        """Refuse a cluster on which the study could never finish, and settle the trials' shapes."""
+        if self.remote:
+            self.start()
+        deadline = time.monotonic() + (self.resources.wait_s if self.remote else 0)
+        while lack := self._settle_shapes():
+            if time.monotonic() >= deadline:
+                raise BadInput(f"resources: {lack}")
+            time.sleep(0.5)
+        if self.remote:
+            self.nodes = self._probe_nodes(store, corpus_file, write)
+
+    def _settle_shapes(self) -> str | None:
+        nodes = [self._totals]
+        if self.remote:
+            nodes = [node["Resources"] for node in _worker_nodes()]
+        gpus = self.resources.gpus
+        if gpus is None:
+            gpus = 1 if any(node.get("GPU") for node in nodes) else 0
+        self.shapes: dict[Pool, Shape] = {"cpu": {"CPU": 1 if gpus else self.resources.cpus}}
+        if gpus:
+            self.shapes["gpu"] = {"CPU": self.resources.cpus, "GPU": gpus}
+        need = self.shapes.get("gpu", self.shapes["cpu"])
+        if any(all(node.get(name, 0) >= amount for name, amount in need.items()) for node in nodes):
+            return None
+        asked = " and ".join(f"{amount:g} {name}" for name, amount in need.items())
+        return f"a trial asks for {asked}, and no node has that"
+
+    @property
+    def gpu(self) -> bool:
+        return "gpu" in self.shapes
+
+    def slots(self) -> dict[Pool, int]:
+        """How many trials of each shape fit at once. GPU trials get their CPUs first."""
+        totals = self.totals()
+        slots: dict[Pool, int] = {}
+        cpus = totals.get("CPU", 0)
+        if shape := self.shapes.get("gpu"):
+            per_card = int(1 / shape["GPU"] + 1e-9)
+            slots["gpu"] = int(min(totals.get("GPU", 0) * per_card, cpus // shape["CPU"]))
+            cpus -= slots["gpu"] * shape["CPU"]
+        slots["cpu"] = max(1, int(cpus // self.shapes["cpu"]["CPU"]))
+        return slots
+
+    def training_slots(self) -> int:
+        return max(1, self.slots()["gpu" if self.gpu else "cpu"])
+
+    def auto_precision(self) -> str:
+        """bf16 if every node that trains is fast at it."""
+        trainers = [node for node in self.nodes if node["gpus"] or not self.gpu] or self.nodes
+        fast = all(node["gpu_bf16"] if self.gpu else node["cpu_bf16"] for node in trainers)
+        return "bf16" if fast else "fp32"
+
+    def _probe_nodes(self, store: Store, corpus_file: str | None, write: bool) -> list[Hardware]:
+        import ray
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy as OnNode
+
+        # A fresh name, since a node with a folder of its own at that path would pass otherwise.
+        token = f"probes/{uuid.uuid4().hex}" if write else None
+        nodes, probe, found = _worker_nodes(), ray.remote(num_cpus=0)(_probe), []
+        try:
+            if token:
+                store.put(token, True)
+            replies = [
+                probe.options(scheduling_strategy=OnNode(node["NodeID"], soft=False)).remote(
+                    store.uri, token, corpus_file, {k: kind.version for k, kind in KINDS.items()}
+                )
+                for node in nodes
+            ]
+            for node, reply in zip(nodes, replies, strict=True):
+                try:
+                    found.append(ray.get(reply, timeout=max(60, self.resources.wait_s)))
+                except ray.exceptions.RayError as error:
+                    if node["NodeID"] in {alive["NodeID"] for alive in _worker_nodes()}:
+                        cause = str(getattr(error, "cause", error)).strip().splitlines()[-1]
+                        raise BadInput(f"node {node['NodeName']}: {cause}") from None
+        finally:
+            if token:
+                store.drop(token)
+        return found
+
+
+def _usable_cpus() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _worker_nodes() -> list[dict[str, Any]]:
+    import ray
+
+    return [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+
+
+def _probe(
+    uri: str, token: str | None, corpus_file: str | None, versions: dict[str, int]
+) -> Hardware:
+    """Runs on each node."""
+    if versions != {name: kind.version for name, kind in KINDS.items()}:
+        raise BadInput("has another release of nytt-study than the driver")
+    if token:
+        store = Store(uri)
+        if not store.get(token):
+            raise BadInput(f"does not see the store at {uri}; use a shared folder or S3")
+        store.put(token, True)
+    if corpus_file and not Path(corpus_file).is_file():
+        raise BadInput(f"does not see {corpus_file}; every node needs the corpus at that path")
+    return describe_hardware()

@@ -1,0 +1,90 @@
+"""Ray Data decodes and synthesises the banks, shard by shard, before any trial starts."""
+
+import json
+import logging
+import queue
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import ray.data
+
+from study.runner.progress import Progress
+from study.runner.schedule import Schedule
+from study.stages import Job
+from study.stages.context import Context
+from study.stages.run import Fault, Shard, fault_in, join_shards, module_of, run_shard
+from study.store import Store
+
+_store = cache(Store)
+
+
+def run_sharded(schedule: Schedule, store: Store, progress: Progress, timeout_s: float) -> None:
+    """Each round runs every sharded stage that is ready as one dataset."""
+    while stages := list(iter(lambda: schedule.take("data"), None)):
+        jobs = {stage.key: stage.job() for stage in stages}
+        folders = {key: store.new_folder(key) for key in jobs}
+        ranges: dict[str, list[range]] = {}
+        faults: dict[str, Fault | None] = {}
+        for key, job in jobs.items():
+            ranges[key] = []
+            faults[key] = fault_in(lambda: ranges[key].extend(module_of(job).shards(job, store)))  # noqa: B023
+        rows = [
+            {"key": key, "folder": folders[key], "start": items.start, "stop": items.stop}
+            for key in jobs
+            for items in ranges[key]
+        ]
+        shards: dict[str, list[Shard]] = defaultdict(list)
+        try:
+            for key, shard, fault in _map(rows, jobs, store.uri, timeout_s):
+                faults[key] = faults[key] or fault
+                shards[key] += shard
+                progress.update(key, len(shards[key]) / len(ranges[key]))
+        except queue.Empty:
+            schedule.abandon(f"Ray Data made no progress for {timeout_s:g} s")
+            return
+
+        for key, job in jobs.items():
+            fault = faults[key] or fault_in(
+                lambda: store.commit(key, join_shards(job, store, folders[key], shards[key]))  # noqa: B023
+            )
+            if fault:
+                store.backend.remove(folders[key])
+            schedule.finish(key, fault)
+            progress.finished(key)
+
+
+def _map(
+    rows: list[dict[str, Any]], jobs: dict[str, Job], uri: str, timeout_s: float
+) -> Iterator[tuple[str, list[Shard], Fault | None]]:
+    """Each row's outcome, in any order. Raises `queue.Empty` if none comes in time."""
+    options = ray.data.DataContext.get_current()
+    options.enable_progress_bars = options.print_on_execution_start = False
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
+    outcomes: queue.Queue[str | Exception] = queue.Queue()
+
+    def execute() -> None:
+        try:
+            dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
+            for row in dataset.map(_run_row, fn_args=(jobs, uri), num_cpus=1).iter_rows():
+                outcomes.put(row["outcome"])
+        except Exception as error:
+            outcomes.put(error)
+
+    if rows:
+        threading.Thread(target=execute, daemon=True).start()
+    for _ in rows:
+        if isinstance(outcome := outcomes.get(timeout=timeout_s), Exception):
+            lost = Fault(cause="lost", message=f"Ray Data failed: {type(outcome).__name__}")
+            yield from ((row["key"], [], lost) for row in rows)
+            return
+        yield json.loads(outcome)
+
+
+def _run_row(row: dict[str, Any], jobs: dict[str, Job], uri: str) -> dict[str, str]:
+    context, items = Context(jobs[row["key"]], _store(uri)), range(row["start"], row["stop"])
+    shard: list[Shard] = []
+    fault = fault_in(lambda: shard.append(run_shard(context, row["folder"], items)))
+    return {"outcome": json.dumps([row["key"], shard, fault])}

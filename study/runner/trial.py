@@ -1,0 +1,46 @@
+"""A Tune trial: one stage, on a worker that then takes the next."""
+
+import json
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Any
+
+from ray import tune
+
+from study.stages import KINDS
+from study.stages.context import Context
+from study.stages.run import Fault, fault_in, run_stage
+from study.store import Store
+
+REPORT_S = 1.0
+
+
+class StageTrial(tune.Trainable):
+    """The stage runs in a thread of its own, so it never waits for the driver to hear from it."""
+
+    def setup(self, config: dict[str, Any]) -> None:
+        self._thread = ThreadPoolExecutor(1)
+        self._store = Store(config["store"])
+        self.reset_config(config)
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self._fraction = 0.0
+        self._outcome: Future[Fault | None] = self._thread.submit(
+            fault_in, lambda: self.work(new_config)
+        )
+        return True
+
+    def step(self) -> dict[str, Any]:
+        if not wait([self._outcome], REPORT_S).done:
+            return {"fraction": self._fraction}
+        return {"fraction": 1.0, "done": True, "fault": json.dumps(self._outcome.result())}
+
+    def work(self, config: dict[str, Any]) -> None:
+        job, device = json.loads(config["job"]), "cpu"
+        if KINDS[job["kind"]].uses_gpu:
+            from study.training.device import prepare_device
+
+            device = prepare_device(config["shape"]["CPU"], "GPU" in config["shape"])
+        run_stage(Context(job, self._store, self._advance, device, config["checkpoint_s"]))
+
+    def _advance(self, fraction: float) -> None:
+        self._fraction = fraction

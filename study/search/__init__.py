@@ -1,0 +1,1 @@
+"""Adaptive search: Optuna proposes, and the schedule runs what the store lacks."""

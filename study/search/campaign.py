@@ -1,0 +1,269 @@
+"""A search from first proposal to the winner's test. Only dev scores steer it.
+
+The store keeps each trial's params and how it ended. Resuming replays those, which costs nothing
+for stages that are stored.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import optuna
+
+from study.errors import BadInput
+from study.plan.protocol import Protocol, Trained
+from study.plan.recipe import Recipe, label
+from study.plan.results import Result, trained_result, unprocessed_result
+from study.plan.spec import Spec
+from study.plan.stage import Stage
+from study.report.scores import mean_scores
+from study.runner.record import past_runs
+from study.runner.schedule import Schedule
+from study.search.proposer import Proposer, is_weak
+from study.search.space import Params, Space
+from study.store import Damaged, Store
+from study.store.files import digest_json
+
+SEARCH_SEED = 0  # the winner is confirmed on seeds 1 and up, which played no part in choosing it
+
+
+@dataclass
+class Point:
+    name: str  # the trial's number, or `grid-N` for a point that a grid had run
+    params: Params
+    recipe: Recipe
+    chain: list[Trained]
+    proposer: Proposer
+    trial: optuna.Trial
+    ending: dict[str, Any] | None  # as recorded by an earlier run
+    results: list[Result] = field(default_factory=list)
+    scores: list[list[float]] = field(default_factory=list)  # by iteration, then objective
+    state: str = "running"
+
+
+class SearchCampaign:
+    def __init__(
+        self,
+        spec: Spec,
+        space: Space,
+        protocol: Protocol,
+        store: Store,
+        slots: Callable[[], int],
+        dry_run: bool = False,
+    ) -> None:
+        self._spec, self._space, self._search = spec, space, space.search
+        self._protocol, self._store, self._slots, self._dry_run = protocol, store, slots, dry_run
+        self._proposers = [Proposer(space, condition) for condition in space.conditions]
+        self._open = list(self._proposers)  # those with points left to try
+        self._points: dict[str, Point] = {}  # by the key of the last model
+        self._count = 0
+        self._finals: list[Result] | None = None
+        self._baseline = unprocessed_result(protocol, ["test", "dev"])
+
+        defaults = [self._chain(space.recipe(c))[-1].model.key for c in space.conditions]
+        what = self._search.model_dump(mode="json", exclude={"trials", "parallel"})
+        self._name = digest_json([what, defaults, protocol.corpus_key()])
+        while self._count < self._search.trials and (params := store.get(self._slot())):
+            self._add_trial(params["params"])
+        self._adopt_grid_points()
+
+    def _slot(self, number: object = None) -> str:
+        return f"searches/{self._name}/{self._count if number is None else number}"
+
+    def _chain(self, recipe: Recipe, seed: int = SEARCH_SEED) -> list[Trained]:
+        return list(self._protocol.iter_nytt(recipe, seed))
+
+    def _add(self, name: str, params: Params, ending: dict[str, Any] | None) -> None:
+        proposer = next(p for p in self._proposers if p.condition.items() <= params.items())
+        chain = self._chain(recipe := self._space.recipe(params))
+        if chain[-1].model.key not in self._points:
+            point = Point(name, params, recipe, chain, proposer, proposer.begin(params), ending)
+            self._points[chain[-1].model.key] = point
+
+    def _add_trial(self, params: Params) -> None:
+        self._add(str(self._count), params, self._store.get(f"{self._slot()}-end"))
+        self._count += 1
+
+    def _adopt_grid_points(self) -> None:
+        grids = [record for record in past_runs(self._store) if "search" not in record]
+        for result in (result for record in grids for result in record["results"]):
+            if result["method"] == "unprocessed" or result["seed"] != SEARCH_SEED:
+                continue
+            recipe = Recipe(**{**result["recipe"], "iterations": result["iteration"] or 1})
+            if (params := self._space.locate(recipe)) is None:
+                continue
+            chain = self._chain(self._space.recipe(params))
+            if chain[-1].model.key == result["model"] and self._store.has(result["model"]):
+                name = f"grid-{sum(not p.name.isdigit() for p in self._points.values())}"
+                self._add(name, params, {"state": "complete", "iterations": len(chain)})
+
+    def advance(self, schedule: Schedule) -> None:
+        if not schedule.stages:
+            schedule.want([self._baseline.scores["dev"], *self._banks()])
+        while self._step_running(schedule) or self._propose():
+            pass
+        if self._finals is None and all(p.state != "running" for p in self._points.values()):
+            self._finals = self._confirmation()
+            schedule.want(s for result in [self._baseline, *self._finals] for s in result.stages())
+
+    def _banks(self) -> list[Stage]:
+        """All that any trial may read, since Ray Data cannot run once trials hold the CPUs."""
+        if self._count >= self._search.trials:
+            return []
+        protocol = self._protocol
+        noisy = [protocol.noisy_targets(self._space.recipe(c)) for c in self._space.conditions]
+        sources = [*noisy, protocol.unprocessed("dev"), protocol.unprocessed("test")]
+        added = [protocol.added_noise(family) for family in protocol.corpus.families("added")]
+        return [*added, *(stage for source in sources for stage in source.inputs.values())]
+
+    def _step_running(self, schedule: Schedule) -> bool:
+        running = [point for point in self._points.values() if point.state == "running"]
+        return any([self._step(point, schedule) for point in running])  # noqa: C419 (all must step)
+
+    def _step(self, point: Point, schedule: Schedule) -> bool:
+        """Move a trial on by one decision, if its stages allow. Says whether it moved."""
+        reached = len(point.scores)
+        if len(point.results) == reached:
+            if point.ending and reached >= point.ending["iterations"]:
+                return self._end(point, point.ending["state"])
+            if reached == len(point.chain):
+                return self._end(point, "complete")
+            peers = [
+                p.scores
+                for p in self._points.values()
+                if p.proposer is point.proposer and p is not point
+            ]
+            if self._search.prune and not point.ending and is_weak(point.scores, peers):
+                return self._end(point, "pruned")
+            axes = {"trial": point.name, **self._axes(point.recipe, point.params)}
+            trained = point.chain[reached]
+            result = trained_result(
+                self._protocol, point.recipe, trained, SEARCH_SEED, axes, ["dev"]
+            )
+            point.results.append(result)
+            schedule.want(result.stages())
+            return True
+
+        result = point.results[-1]
+        if (key := result.scores["dev"].key) in schedule.unfinished:
+            return False
+        if schedule.state[key] != "stored":
+            # Divergence is the point's own doing. After any other fault, a rerun tries again.
+            fault = schedule.faults.get(point.chain[reached].model.key)
+            return self._end(point, "failed", lasting=bool(fault and fault["cause"] == "diverged"))
+        try:
+            means = mean_scores(self._store, key)
+        except Damaged:
+            schedule.remake(key)
+            return True
+        scores = [
+            mean for name in self._search.objectives if (mean := means[name].value) is not None
+        ]
+        if len(scores) < len(self._search.objectives):
+            return self._end(point, "failed")
+        point.scores.append(scores)
+        return True
+
+    def _end(self, point: Point, state: str, lasting: bool = True) -> bool:
+        point.state = state
+        point.proposer.end(point.trial, state, point.scores)
+        if lasting and not point.ending and not self._dry_run:
+            ending = {"state": state, "iterations": len(point.scores)}
+            self._store.put_new(f"{self._slot(point.name)}-end", ending)
+        return True
+
+    def _propose(self) -> bool:
+        running = sum(point.state == "running" for point in self._points.values())
+        full = running >= (self._search.parallel or self._slots())
+        if full or self._count >= self._search.trials or not self._open:
+            return False
+        proposer = self._open[self._count % len(self._open)]
+        if (params := proposer.propose(self._count, self._is_new)) is None:
+            self._open.remove(proposer)
+        elif self._dry_run or self._store.put_new(self._slot(), {"params": params}):
+            self._add_trial(params)
+        else:  # another driver is running the same search, and took this number
+            self._add_trial(self._store.get(self._slot())["params"])
+        return True
+
+    def _is_new(self, params: Params) -> bool:
+        try:
+            return self._chain(self._space.recipe(params))[-1].model.key not in self._points
+        except BadInput:
+            return False
+
+    def _axes(self, recipe: Recipe, params: Params) -> dict[str, str]:
+        searched = {key: label(value) for key, value in params.items()}
+        return {"n_obs": recipe.n_obs, "n_add": recipe.n_add, **searched}
+
+    def _winner(self, proposer: Proposer) -> Point | None:
+        """The best on the first objective, with ties broken by the next."""
+        done = [
+            p for p in self._points.values() if p.proposer is proposer and p.state == "complete"
+        ]
+        return max(done, key=lambda point: point.scores[-1], default=None)
+
+    def _confirmation(self) -> list[Result]:
+        results = []
+        for proposer in self._proposers:
+            if (winner := self._winner(proposer)) is None:
+                continue
+            default = self._space.recipe(proposer.condition)
+            for config, recipe, params in [
+                ("default", default, proposer.condition),
+                ("winner", winner.recipe, winner.params),
+            ]:
+                axes = {"config": config, **self._axes(recipe, params)}
+                for seed in range(SEARCH_SEED + 1, SEARCH_SEED + 1 + self._spec.seeds):
+                    *earlier, last = self._chain(recipe, seed)
+                    results += [
+                        trained_result(self._protocol, recipe, trained, seed, axes, splits)
+                        for trained, splits in [
+                            *((t, []) for t in earlier),
+                            (last, ["test", "dev"]),
+                        ]
+                    ]
+        return results
+
+    def results(self) -> list[Result]:
+        trials = [result for point in self._points.values() for result in point.results]
+        return [self._baseline, *trials, *(self._finals or [])]
+
+    def details(self) -> dict[str, Any]:
+        points = list(self._points.values())
+        trials = [point for point in points if point.name.isdigit()]
+        from_grids = {t.model.key for p in points if not p.name.isdigit() for t in p.chain}
+        reached = [t.model.key for point in trials for t in point.chain[: len(point.results)]]
+        winners = [self._winner(proposer) for proposer in self._proposers]
+        return {
+            "search": {
+                "name": self._name,
+                "conditions": [
+                    {"params": proposer.condition, "winner": winner and winner.name}
+                    for proposer, winner in zip(self._proposers, winners, strict=True)
+                ],
+                "distributions": {
+                    key: optuna.distributions.distribution_to_json(distribution)
+                    for key, distribution in self._space.distributions.items()
+                },
+                "trials": [
+                    {
+                        "name": p.name,
+                        "condition": self._proposers.index(p.proposer),
+                        "params": p.params,
+                        "recipe": p.recipe.settings(),
+                        "state": p.state,
+                        "scores": p.scores,
+                    }
+                    for p in points
+                ],
+                "trainings": {
+                    "proposed": sum(len(point.chain) for point in trials),
+                    "pruned": sum(
+                        len(p.chain) - len(p.results) for p in trials if p.state == "pruned"
+                    ),
+                    "merged": len(reached) - len(set(reached) - from_grids),
+                    "distinct": len(set(reached) - from_grids),
+                },
+            }
+        }

@@ -1,0 +1,88 @@
+"""Run a stage in this process and commit its output."""
+
+import errno
+import time
+import traceback
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, Literal, TypedDict
+
+from study.audio.bank import INDEX, Row, write_index, write_shard
+from study.errors import BadInput, Diverged
+from study.stages import KINDS, Job
+from study.stages.context import Context
+from study.store import Damaged, FileFacts, Manifest, Store, describe_files
+
+
+class Shard(TypedDict):
+    rows: list[Row]
+    files: dict[str, FileFacts]
+    seconds: float
+
+
+class Fault(TypedDict):
+    # `damaged`: the message is an input's key. `lost`: the worker or the store went away.
+    cause: Literal["damaged", "lost", "diverged", "error"]
+    message: str
+
+
+def module_of(job: Job) -> Any:
+    return import_module(f"study.stages.{job['kind']}")
+
+
+def run_stage(context: Context) -> Manifest:
+    job, store, began = context.job, context.store, time.monotonic()
+    with context.held, store.attempt(job["key"]) as folder:
+        if KINDS[job["kind"]].sharded:
+            ranges, shards = module_of(job).shards(job, store), []
+            for items in ranges:
+                shards.append(run_shard(context, folder, items))
+                context.progress(len(shards) / len(ranges))
+            manifest = join_shards(job, store, folder, shards)
+        else:
+            with store.backend.writing(folder) as local:
+                module_of(job).run(context, local)
+                files = describe_files(local)
+            seconds = time.monotonic() - began
+            manifest = Manifest(kind=job["kind"], folder=folder, files=files, seconds=seconds)
+    store.commit(job["key"], manifest)
+    return manifest
+
+
+def run_shard(context: Context, folder: str, items: range) -> Shard:
+    name, began = f"{items.start:07}.f32", time.monotonic()
+    with context.held, context.store.backend.writing(folder) as local:
+        rows = write_shard(local / name, module_of(context.job).signals(context, items))
+        files = describe_files(local, [name])
+    return Shard(rows=rows, files=files, seconds=time.monotonic() - began)
+
+
+def join_shards(job: Job, store: Store, folder: str, shards: list[Shard]) -> Manifest:
+    """Index shards, which may have come in any order, as one bank."""
+    shards = sorted(shards, key=lambda shard: shard["rows"][0]["shard"])
+    with store.backend.writing(folder) as local:
+        write_index(local, [row for shard in shards for row in shard["rows"]])
+        files = describe_files(local, [INDEX])
+    for shard in shards:
+        files |= shard["files"]
+    seconds = sum(shard["seconds"] for shard in shards)
+    return Manifest(kind=job["kind"], folder=folder, files=files, seconds=seconds)
+
+
+def fault_in(work: Callable[[], object]) -> Fault | None:
+    """Do some work, and describe what went wrong in a form that can travel to the driver."""
+    try:
+        work()
+    except Damaged as error:
+        return Fault(cause="damaged", message=error.args[0])
+    except Diverged as error:
+        return Fault(cause="diverged", message=str(error))
+    except BadInput as error:
+        return Fault(cause="error", message=str(error))
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return Fault(cause="error", message="the disk is full; free some space and run again")
+        return Fault(cause="lost", message=str(error))
+    except Exception as error:
+        return Fault(cause="error", message=traceback.format_exception_only(error)[-1].strip())
+    return None

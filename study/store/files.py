@@ -1,0 +1,48 @@
+"""Digests, and writes that nobody sees half done."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+
+def digest_bytes(data: bytes) -> str:
+    return xxhash.xxh3_128_hexdigest(data)
+
+
+def digest_file(path: Path) -> str:
+    digest = xxhash.xxh3_128()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def digest_json(value: Any) -> str:
+    """A short name for a JSON value, whatever the order of its keys."""
+    return digest_bytes(json.dumps(value, sort_keys=True, allow_nan=False).encode())[:20]
+
+
+@contextmanager
+def draft(path: Path, data: bytes) -> Iterator[Path]:
+    """A temporary file beside `path`, with the data safely on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with temporary.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        yield temporary
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    with draft(path, data) as temporary:
+        temporary.replace(path)

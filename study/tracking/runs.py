@@ -1,0 +1,199 @@
+"""A record as MLflow runs: a parent for the study, and a child for each training and trial.
+
+Each run is tagged with what it stands for, so writing a record again adds nothing.
+"""
+
+import json
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, Run
+
+from study.plan.recipe import SNR_KEYS, Recipe, label
+from study.plan.results import IGNORED
+from study.report.scores import mean_scores
+from study.runner.record import Record
+from study.stages import MODEL_FILE
+from study.store import Store
+from study.store.files import digest_json
+
+KEY, KIND, LOGGED, PARENT = "nytt.key", "nytt.kind", "nytt.logged", "mlflow.parentRunId"
+
+
+class RunLog:
+    def __init__(
+        self,
+        client: MlflowClient,
+        record: Record,
+        store: Store,
+        out: Path,
+        tick: Callable[[], None],
+    ) -> None:
+        self._client, self._record, self._store, self._out, self._tick = (
+            client,
+            record,
+            store,
+            out,
+            tick,
+        )
+        self._unmade = set(record["unmade"])
+        self._experiment = self._open_experiment()
+        self._runs = {run.data.tags.get(KEY): run for run in self._existing()}
+        about = {
+            "study": record["study"],
+            "preset": record["preset"],
+            "corpus": record["corpus"]["name"],
+        }
+        key = digest_json([record["study"], record["preset"], record["corpus"]["key"]])
+        name = "{study} ({preset}, {corpus})".format(**about)
+        self._parent = self._open(key, "study", name, about).info.run_id
+
+    def _open_experiment(self) -> str:
+        if found := self._client.get_experiment_by_name(self._record["study"]):
+            if found.lifecycle_stage == "deleted":  # its name stays taken
+                self._client.restore_experiment(found.experiment_id)
+            return str(found.experiment_id)
+        served = self._client.tracking_uri.startswith(("http", "databricks"))
+        location = None if served else (self._out / "mlartifacts").as_uri()
+        return self._client.create_experiment(self._record["study"], location)
+
+    def _existing(self) -> Iterator[Run]:
+        token = None
+        while True:
+            page = self._client.search_runs([self._experiment], page_token=token)
+            self._tick()
+            yield from page
+            if not (token := page.token):
+                return
+
+    def _open(self, key: str, kind: str, name: str, params: dict[str, Any]) -> Run:
+        if key not in self._runs:
+            tags = {KEY: key, KIND: kind}
+            self._runs[key] = self._client.create_run(self._experiment, tags=tags, run_name=name)
+        run = self._runs[key]
+        if not run.data.params:
+            listed = [Param(name, label(value)) for name, value in params.items()]
+            self._client.log_batch(run.info.run_id, params=listed)
+        return run
+
+    def _stale_child(
+        self, key: str, kind: str, name: str, params: dict[str, Any], content: Any
+    ) -> Run | None:
+        """The child run, if it has not been fully logged with this content."""
+        run = self._open(key, kind, name, params)
+        if run.data.tags.get(PARENT) != self._parent:
+            self._client.set_tag(run.info.run_id, PARENT, self._parent)
+        return None if run.data.tags.get(LOGGED) == digest_json(content) else run
+
+    def _close(self, run: Run, content: Any, status: str = "FINISHED") -> None:
+        self._client.set_terminated(run.info.run_id, status)
+        self._client.set_tag(run.info.run_id, LOGGED, digest_json(content))  # last: it means whole
+        self._tick()
+
+    def write(self, files: list[str] | None) -> None:
+        """Log what has finished. The report's files, if they are given, end the parent run."""
+        trainings: dict[str, dict[str, Any]] = {}
+        for result in self._record["results"]:
+            if result["model"]:
+                merged = trainings.setdefault(result["model"], {**result, "scores": {}})
+                merged["scores"] |= {
+                    s: k for s, k in result["scores"].items() if k not in self._unmade
+                }
+        for key, result in trainings.items():
+            if key not in self._unmade or key in self._record["failures"]:
+                self._training(key, result)
+        for trial in self._record.get("search", {}).get("trials", []):
+            if trial["state"] != "running":
+                self._trial(trial)
+        if files is not None:
+            self._report(files)
+
+    def _training(self, key: str, result: dict[str, Any]) -> None:
+        method, recipe, failure = (
+            result["method"],
+            Recipe(**result["recipe"]),
+            self._record["failures"].get(key),
+        )
+        keys = ["n_obs", "n_add", *SNR_KEYS]
+        keys += [
+            f"{part}.{name}" for part in ("model", "training") for name in result["recipe"][part]
+        ]
+        params = {k: recipe.label(k) for k in keys if k not in IGNORED[method]}
+        if not result["final"]:
+            params["n_add"] = recipe.added_noise(1)
+        params |= {k: result[k] for k in ("method", "iteration", "seed") if result[k] is not None}
+        noise = " + ".join(params[k] for k in ("n_obs", "n_add") if k in params)
+        step = f" {result['iteration']}" if method == "iter_nytt" else ""
+        content = [result["scores"], bool(failure)]
+        name = f"{method}{step}: {noise}, seed {result['seed']}"
+        if not (run := self._stale_child(key, "training", name, params, content)):
+            return
+        if failure:
+            self._close(run, content, "FAILED")
+            return
+        curve = json.loads(self._store.read(key, "history.json"))["curve"]
+        # With a fixed time, MLflow recognises a point that it already has.
+        metrics = [
+            Metric(f"{part}_loss", point[part], run.info.start_time, point["step"])
+            for point in curve
+            for part in ("train", "validation")
+        ]
+        self._client.log_batch(run.info.run_id, metrics + self._scores(result["scores"]))
+        files = {MODEL_FILE: (key, MODEL_FILE)}
+        if test := result["scores"].get("test"):
+            files["audio/enhanced.flac"] = (test, "estimate.flac")
+        self._attach(run.info.run_id, files)
+        self._close(run, content)
+
+    def _trial(self, trial: dict[str, Any]) -> None:
+        key = f"{self._record['search']['name']}-{digest_json(trial['params'])}"
+        params, content = (
+            {**trial["params"], "trial": trial["name"]},
+            [trial["scores"], trial["state"]],
+        )
+        if run := self._stale_child(key, "trial", f"trial {trial['name']}", params, content):
+            objectives = self._record["config"]["search"]["objectives"]
+            metrics = [
+                Metric(f"dev_{name}", value, run.info.start_time, iteration)
+                for iteration, scores in enumerate(trial["scores"], 1)
+                for name, value in zip(objectives, scores, strict=True)
+            ]
+            self._client.log_batch(run.info.run_id, metrics)
+            status = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
+            self._close(run, content, status[trial["state"]])
+
+    def _report(self, files: list[str]) -> None:
+        scores = {
+            s: k for s, k in self._record["results"][0]["scores"].items() if k not in self._unmade
+        }
+        self._client.log_batch(self._parent, self._scores(scores, "unprocessed_"))
+        if test := scores.get("test"):
+            names = {"audio/clean.flac": "reference.flac", "audio/noisy.flac": "estimate.flac"}
+            self._attach(self._parent, {target: (test, name) for target, name in names.items()})
+        for name in files:
+            path = self._out / self._record["study"] / name
+            self._client.log_artifact(self._parent, str(path), name.rpartition("/")[0] or None)
+            self._tick()
+        self._client.set_terminated(
+            self._parent, "FAILED" if self._record["failures"] else "FINISHED"
+        )
+
+    def _scores(self, keys: dict[str, str], prefix: str = "") -> list[Metric]:
+        return [
+            Metric(f"{prefix}{split}_{metric}", mean.value, int(time.time() * 1000), 0)
+            for split, key in keys.items()
+            for metric, mean in mean_scores(self._store, key).items()
+            if mean.value is not None
+        ]
+
+    def _attach(self, run_id: str, files: dict[str, tuple[str, str]]) -> None:
+        """Copy files, each given as a stage's key and a name, from the store to a run."""
+        with tempfile.TemporaryDirectory(prefix="nytt-") as folder:
+            for target, source in files.items():
+                Path(folder, target).parent.mkdir(exist_ok=True)
+                Path(folder, target).write_bytes(self._store.read(*source))
+            self._client.log_artifacts(run_id, folder)
