@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from study.models import aligned
 from study.models.settings import CnnBlstmSettings
 from study.models.stft import Stft
 
@@ -23,47 +24,59 @@ class CnnBlstm(nn.Module):
         width, hidden = settings.width(sample_rate), settings.hidden
         if settings.bands:
             triangles = _triangles(self.stft.size // 2 + 1, width)
-            merge = (triangles / triangles.sum(1, keepdim=True)).T.contiguous()
-            self.register_buffer("merge", merge, persistent=False)
-            self.register_buffer("spread", triangles, persistent=False)
+            # Both act on real and imaginary parts as they lie in memory, side by side.
+            merge = (triangles / triangles.sum(1, keepdim=True)).T.repeat_interleave(2, dim=0)
+            spread = torch.einsum("pq,bk->pbkq", torch.eye(2), triangles).reshape(2 * width, -1)
+            self.register_buffer("merge", merge.contiguous(), persistent=False)
+            self.register_buffer("spread", spread, persistent=False)
 
         padding = (settings.kernel[0] // 2, settings.kernel[1] // 2)
         self.convolutions = nn.ModuleList(
             nn.Conv2d(before, after, settings.kernel, padding=padding)
             for before, after in pairwise((3 if settings.local_path else 1, *settings.channels))
         )
-        self.pointwise = nn.Linear(settings.channels[-1], 2 if settings.local_path else 1)
+        self.convolutions.append(nn.Conv2d(settings.channels[-1], 1 + settings.local_path, 1))
         self.project = nn.Sequential(nn.Linear(width, hidden), nn.LayerNorm(hidden))
         self.blstm = nn.LSTM(hidden, hidden, settings.layers, batch_first=True, bidirectional=True)
         self.head = nn.Linear(2 * hidden, 2 * width)
         if settings.local_path:
-            self.slope = nn.Parameter(torch.ones(width))
+            self.slope = nn.Parameter(torch.full((width,), 1.5))
         with torch.no_grad():  # start from a mask of about one half everywhere
             self.head.weight.mul_(0.1)
             self.head.bias.zero_()[:width] = 0.0 if settings.local_path else 0.5
 
     def forward(self, audio: Tensor) -> Tensor:
         spectrum = self.stft(audio)
-        return self.stft.inverse(spectrum * self.mask(spectrum), audio.shape[1])
+        return self.stft.masked_inverse(spectrum, self.mask(spectrum), audio.shape[1])
 
     def mask(self, spectrum: Tensor) -> Tensor:
         """A complex mask for a spectrum (batch, frames, bins). It does not depend on the level."""
         features = self._features(spectrum)
         maps = torch.stack(features, dim=3).permute(0, 3, 1, 2)  # channels stay last in memory
-        for convolution in self.convolutions:
-            maps = convolution(maps).relu_()
-        summary, *local = self.pointwise(maps.permute(0, 2, 3, 1)).unbind(3)
-        parts = self.head(self.blstm(self.project(summary))[0]).chunk(2, dim=2)
-        if local:
+        on_gpu = aligned.wanted(maps)
+        for layer in self.convolutions:
+            maps = aligned.convolve(layer, maps) if on_gpu else layer(maps)
+            maps = maps.relu_() if layer is not self.convolutions[-1] else maps
+        summary, *local = maps.permute(0, 2, 3, 1)[..., :2].unbind(3)
+        if self.settings.local_path:
+            summary = summary + features[1]
+        frames = self.project(summary)
+        frames = aligned.blstm(self.blstm, frames) if on_gpu else self.blstm(frames)[0]
+        parts = self.head(frames).chunk(2, dim=2)
+        if self.settings.local_path:
             gate = (parts[0] + local[0]).addcmul(self.slope, features[1]).sigmoid()
             parts = (gate, 0.1 * parts[1])
-        real, imaginary = (part @ self.spread if self.settings.bands else part for part in parts)
-        return torch.complex(real.float(), imaginary.float())
+        if not self.settings.bands:
+            return torch.complex(parts[0].float(), parts[1].float())
+        pairs = (torch.cat(parts, dim=2) @ self.spread).float()
+        return torch.view_as_complex(pairs.view(*spectrum.shape, 2))
 
     def _features(self, spectrum: Tensor) -> list[Tensor]:
-        power = spectrum.real.square() + spectrum.imag.square()
+        squares = torch.view_as_real(spectrum).square()
         if self.settings.bands:
-            power = (power @ self.merge).float()
+            power = (squares.flatten(2) @ self.merge).float()
+        else:
+            power = squares[..., 0] + squares[..., 1]
         power = power / (power.mean((1, 2), keepdim=True) + 1e-30) + FLOOR
         level = 0.5 * power.log()
         features = [0.5 * level + 1]

@@ -1,8 +1,10 @@
 """A Hamming-window STFT and its inverse, on spectra shaped (batch, frames, bins).
 
-It agrees with `torch.stft` on zero-padded input. Unlike `torch.istft`, the inverse never waits
-for the GPU, so it can be part of a CUDA graph.
+It agrees with `torch.stft` and `torch.istft` on zero-padded input, in fewer passes over memory.
+Unlike `torch.istft`, the inverse never waits for the GPU, so it can be part of a CUDA graph.
 """
+
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -22,13 +24,36 @@ class Stft(nn.Module):
         spectrum: Tensor = torch.fft.rfft(frames * self.window)
         return spectrum
 
-    def inverse(self, spectrum: Tensor, length: int) -> Tensor:
-        frames = torch.fft.irfft(spectrum, self.size) * self.window
-        weight = self.window.square().expand(1, spectrum.shape[1], self.size)
-        return self._overlap_add(frames, length) / self._overlap_add(weight, length)
+    def masked_inverse(self, spectrum: Tensor, mask: Tensor, length: int) -> Tensor:
+        """The audio of `spectrum * mask`. Gradients flow to the mask alone."""
+        audio: Tensor = _MaskedInverse.apply(mask, spectrum, self, length)  # type: ignore[no-untyped-call]
+        return audio
 
-    def _overlap_add(self, frames: Tensor, length: int) -> Tensor:
-        # Overlap-add is the adjoint of cutting frames, which torch has as one fused kernel.
-        padded = [len(frames), length + self.size // 2 * 2]
-        audio: Tensor = torch.ops.aten.unfold_backward(frames, padded, 1, self.size, self.hop)
-        return audio[:, self.size // 2 : self.size // 2 + length]
+    def overlap_add(self, frames: Tensor, length: int) -> Tensor:
+        """Window the frames and add them up, one hop-long slice of each at a time."""
+        (batch, count, _), overlap = frames.shape, self.size // self.hop
+        audio = frames.new_zeros(batch, count + overlap - 1, self.hop)
+        slices = zip(frames.chunk(overlap, dim=2), self.window.chunk(overlap), strict=True)
+        for offset, (samples, window) in enumerate(slices):
+            audio[:, offset : offset + count].addcmul_(samples, window)
+        return audio.flatten(1)[:, self.size // 2 : self.size // 2 + length]
+
+
+class _MaskedInverse(torch.autograd.Function):
+    """The inverse is linear, and its adjoint is the forward transform with a change of scale."""
+
+    @staticmethod
+    def forward(ctx: Any, mask: Tensor, spectrum: Tensor, stft: Stft, length: int) -> Tensor:
+        windows = stft.window.expand(1, spectrum.shape[1], stft.size)
+        ctx.stft, ctx.scale = stft, stft.overlap_add(windows, length).reciprocal()
+        ctx.save_for_backward(spectrum)
+        frames = torch.fft.irfft(spectrum * mask, stft.size)
+        audio: Tensor = stft.overlap_add(frames, length) * ctx.scale
+        return audio
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None, None]:
+        pulled = ctx.stft(gradients[0] * (ctx.scale * (2 / ctx.stft.size)))
+        pulled[..., :: ctx.stft.size // 2] *= 0.5  # the first and last bins have no mirror image
+        # Times the spectrum's conjugate, without making a copy of it.
+        return pulled.conj_physical_().mul_(*ctx.saved_tensors).conj_physical_(), None, None, None

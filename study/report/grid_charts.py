@@ -105,7 +105,7 @@ def _loss_curves(run: Run) -> Chart:
                 axes.plot(steps, train, color=look["color"], linestyle=":", linewidth=1)
         axes.set(title=describe(condition))
     figure.supxlabel("step", size=9)
-    figure.supylabel("mean squared error (dB)", size=9)
+    figure.supylabel("MSE over the targets' power (dB)", size=9)
     caption = (
         "Validation loss, and training loss dotted, for the first seed. Methods differ in their "
         "targets and SNRs, so a lower curve is not a better model."

@@ -42,6 +42,8 @@ class Cluster:
         import ray
 
         self._started = True
+        if ray.is_initialized():  # by a program that calls us
+            return
         quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
         if not self.remote:
             ray.init("local", include_dashboard=False, **quiet)

@@ -159,7 +159,10 @@ def run_trials(
                 trial_dirname_creator=lambda trial: trial.trial_id,
             ),
             run_config=tune.RunConfig(
-                storage_path=scratch, verbose=0, callbacks=[Watchdog(dispatcher)], checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False)
+                storage_path=scratch,
+                verbose=0,
+                callbacks=[Watchdog(dispatcher)],
+                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         )
         try:

@@ -20,6 +20,7 @@ class Training:
     learning_rate: float = 1e-4
     schedule: Literal["constant", "warmup_linear"] = "constant"
     beta2: float = 0.999
+    weight_decay: float = 0.0  # decoupled, and of the weight matrices only
     validate_every: int | None = None  # in steps; by default, each epoch
     validation_pairs: int = 50
     precision: Literal["auto", "bf16", "fp32"] = "auto"
@@ -31,6 +32,7 @@ class Training:
             value = getattr(self, name)
             require(value is None or value > 0, f"{name} must be above 0, not {value}")
         require(0.1 <= self.segment_s <= 60, "segment_s must be from 0.1 to 60")
+        require(self.weight_decay >= 0, "weight_decay must be at least 0")
         require(0 <= self.beta2 < 1, "beta2 must be at least 0 and below 1")
 
     def total_steps(self, utterances: int) -> int:

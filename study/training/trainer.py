@@ -3,7 +3,7 @@
 import io
 import math
 from collections.abc import Callable, Iterator
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -24,6 +24,15 @@ class Seeds(NamedTuple):
     data_seed: int
 
 
+def parameter_groups(model: nn.Module, settings: Training) -> list[dict[str, Any]]:
+    matrices = [weight for weight in model.parameters() if weight.dim() == 2]
+    others = [weight for weight in model.parameters() if weight.dim() != 2]
+    return [
+        {"params": matrices, "weight_decay": settings.weight_decay},
+        {"params": others, "weight_decay": 0.0},
+    ]
+
+
 class Trainer(Generic[Model]):
     def __init__(
         self, build: Callable[[], Model], data: Data, settings: Training, seeds: Seeds, device: str
@@ -32,13 +41,14 @@ class Trainer(Generic[Model]):
         torch.manual_seed(stream(seeds.seed, "weights", seeds.iteration).integers(2**62))
         self.model = build().to(device)
         self._rate = torch.tensor(settings.learning_rate, device=device)
-        self._optimiser = torch.optim.Adam(
-            self.model.parameters(),
+        self._optimiser = torch.optim.AdamW(
+            parameter_groups(self.model, settings),
             self._rate,
             betas=(0.9, settings.beta2),
             fused=True,
             capturable=device == "cuda",
         )
+        self._power = float(data.targets.powers.mean())
         self._chunk = settings.micro_batch_size or settings.batch_size
 
         items, length = np.flatnonzero(~data.held_out), round(settings.segment_s * data.sample_rate)
@@ -72,10 +82,13 @@ class Trainer(Generic[Model]):
             yield self.step
 
     def _loss(self, target: Tensor, more_noisy: Tensor) -> Tensor:
-        """Equation 9 with time-domain MSE, summed over the batch."""
+        """Equation 9 with time-domain MSE, summed over the batch.
+
+        It is relative to the targets' mean power, which keeps gradients clear of Adam's epsilon.
+        """
         with torch.autocast(self._device, torch.bfloat16, self._settings.precision == "bf16"):
             estimate = self.model(more_noisy)
-        return nn.functional.mse_loss(estimate, target) * len(target)
+        return nn.functional.mse_loss(estimate, target) * (len(target) / self._power)
 
     def _step_on_cpu(self, number: int) -> None:
         self._batches.fill(number, buffer := self._batches.buffer())
@@ -94,7 +107,7 @@ class Trainer(Generic[Model]):
     @torch.no_grad()
     def _validate(self) -> None:
         self.model.eval()
-        pairs = zip(*(side.tensor_split(self._cuts()) for side in self._validation), strict=True)
+        pairs = zip(*(torch.split(side, self._chunk) for side in self._validation), strict=True)
         loss = sum(float(self._loss(*pair)) for pair in pairs) / self._settings.validation_pairs
         self.model.train()
         train_loss = float(self._loss_sum) / (
@@ -107,9 +120,6 @@ class Trainer(Generic[Model]):
             self.best_step = self.step
             self._best_weights = {k: w.clone() for k, w in self.model.state_dict().items()}
         self.curve.append({"step": self.step, "train": train_loss, "validation": loss})
-
-    def _cuts(self) -> list[int]:
-        return list(range(self._chunk, self._settings.validation_pairs, self._chunk))
 
     def best_model(self) -> Model:
         self.model.load_state_dict(self._best_weights)
@@ -130,7 +140,8 @@ class Trainer(Generic[Model]):
         self.model.load_state_dict(state["model"])
         # The checkpoint may come from another kind of device, so keep our own optimiser options.
         self._optimiser.load_state_dict({**self._optimiser.state_dict(), "state": state["moments"]})
-        self._optimiser.param_groups[0]["lr"] = self._rate
+        for group in self._optimiser.param_groups:
+            group["lr"] = self._rate
         self.step, self.best_step, self.curve, self._best_weights, self._loss_sum = state[
             "progress"
         ]

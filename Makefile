@@ -1,0 +1,45 @@
+# Each target sets up what it needs in .venv. Pass options as ARGS, as in
+#   make study ARGS="--data my/data.yaml --seeds 3"
+PYTHON ?= python3
+BIN := .venv/bin
+# Real recordings for `make bench`, if there are any. Otherwise it uses the synthetic corpus.
+DATA ?= $(wildcard ../shared/audio/data.yaml)
+
+.PHONY: study test test-cluster lint bench install services
+
+study: .venv/.installed
+	$(BIN)/python -m study.mismatch_grid $(ARGS)
+
+test: .venv/.installed-dev
+	$(BIN)/pytest $(ARGS)
+
+test-cluster: .venv/.installed-dev services
+	PATH="$(CURDIR)/.services/bin:$$PATH" $(BIN)/pytest -m cluster $(ARGS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/.installed-dev
+	$(BIN)/python -m benchmarks $(ARGS) $(if $(DATA),--data "$(DATA)")
+
+install: .venv/.installed-dev
+
+services: .services/.installed
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch .venv/.installed $@
+
+.services/.installed:
+	@command -v micromamba >/dev/null || { echo "This needs micromamba, for SeaweedFS and PostgreSQL."; exit 1; }
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.services" --channel conda-forge seaweedfs postgresql shellcheck
+	touch $@

@@ -1,0 +1,31 @@
+"""Run benchmarks by name, or all of them, and write `bench.json`."""
+
+import argparse
+import json
+from pathlib import Path
+
+from benchmarks import grid, scheduling
+
+OUTPUT = Path("bench.json")
+BENCHMARKS = {
+    "grid": lambda options: grid.measure(options.data, options.set),
+    "makespan": lambda options: [scheduling.makespan(slots) for slots in options.slots],
+    "plan": lambda _: [scheduling.planning()],
+}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("names", nargs="*", help=f"any of: {', '.join(BENCHMARKS)}")
+parser.add_argument("--data", help="the grid's data file; by default, the synthetic corpus")
+parser.add_argument("--set", action="append", default=[], help="a change to both sides' grid")
+parser.add_argument("--slots", type=int, nargs="+", default=[2, 8, 32], help="for makespan")
+options = parser.parse_args()
+if unknown := set(options.names) - set(BENCHMARKS):
+    parser.error(f"no benchmark called {unknown.pop()}")
+
+# Running some of them keeps the others' rows.
+rows = {r["name"]: r for r in json.loads(OUTPUT.read_text())} if OUTPUT.exists() else {}
+for name in options.names or BENCHMARKS:
+    for row in BENCHMARKS[name](options):
+        rows[row["name"]] = row
+        print(json.dumps(row, indent=1), flush=True)
+    OUTPUT.write_text(json.dumps(list(rows.values()), indent=1) + "\n")
