@@ -15,6 +15,21 @@ from study.training.trainer import parameter_groups
 
 
 class StockModel(CnnBlstm):
+    """With torch's own STFT, and with band matrices in the form that is fastest in fp32."""
+
+    def __init__(self, settings, sample_rate):
+        super().__init__(settings, sample_rate)
+        if settings.bands:
+            self.merge = self.merge[::2].contiguous()
+            self.spread = self.spread[: len(self.spread) // 2, ::2].contiguous()
+
+    def band_power(self, spectrum):
+        power = spectrum.real.square() + spectrum.imag.square()
+        return power @ self.merge if self.settings.bands else power
+
+    def to_bins(self, parts):
+        return torch.complex(*(p @ self.spread if self.settings.bands else p for p in parts))
+
     def forward(self, audio):
         shape = {"n_fft": self.stft.size, "hop_length": self.stft.hop, "window": self.stft.window}
         spectrum = torch.stft(audio, **shape, pad_mode="constant", return_complex=True).mT

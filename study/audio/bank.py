@@ -86,7 +86,7 @@ class Signals:
     def powers(self) -> Floats:
         """Each whole signal's power."""
         if len(self.banks) == 1:
-            return self.banks[0].powers * self.gains[0] ** 2
+            return np.asarray(self.banks[0].powers * self.gains[0] ** 2)
         return np.array([power(self[item]) for item in range(len(self))])
 
     def crop(self, items: Ints, starts: Ints, out: list[Audio]) -> None:

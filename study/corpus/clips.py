@@ -48,8 +48,8 @@ class Corpus:
 class CorpusSettings(Schema):
     """The rate, and the most utterances to use. The synthetic corpus has just these many."""
 
-    sample_rate: int = Field(16000, ge=8000, le=192000)
-    train: int = Field(10000, ge=1, le=1_000_000)
-    validation: int = Field(50, ge=1, le=1_000_000)
-    dev: int = Field(200, ge=1, le=1_000_000)
-    test: int = Field(1000, ge=1, le=1_000_000)
+    sample_rate: int = Field(default=16000, ge=8000, le=192000)
+    train: int = Field(default=10000, ge=1, le=1_000_000)
+    validation: int = Field(default=50, ge=1, le=1_000_000)
+    dev: int = Field(default=200, ge=1, le=1_000_000)
+    test: int = Field(default=1000, ge=1, le=1_000_000)

@@ -52,7 +52,8 @@ def snr_at(snr: Snr, quantiles: Floats) -> Floats:
     """The levels at quantiles in [0, 1)."""
     if isinstance(snr, Uniform):
         return snr.low + (snr.high - snr.low) * quantiles
-    return np.array(snr)[(quantiles * len(snr)).astype(int)]
+    levels: Floats = np.array(snr)[(quantiles * len(snr)).astype(int)]
+    return levels
 
 
 def describe_snr(snr: Snr) -> str:

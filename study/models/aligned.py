@@ -43,4 +43,4 @@ def blstm(layer: nn.LSTM, frames: Tensor, dtype: torch.dtype = torch.bfloat16) -
         out = torch.lstm(
             frames, (state, state), weights, True, layer.num_layers, 0, True, True, True
         )
-    return out[0].unflatten(2, (2, -1))[..., :size].flatten(2)
+    return torch.unflatten(out[0], 2, (2, -1))[..., :size].flatten(2)

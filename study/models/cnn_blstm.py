@@ -1,6 +1,7 @@
 """The CNN-BLSTM: from the log-amplitude spectrogram to a complex mask."""
 
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 import torch
@@ -55,7 +56,7 @@ class CnnBlstm(nn.Module):
         maps = torch.stack(features, dim=3).permute(0, 3, 1, 2)  # channels stay last in memory
         on_gpu = aligned.wanted(maps)
         for layer in self.convolutions:
-            maps = aligned.convolve(layer, maps) if on_gpu else layer(maps)
+            maps = aligned.convolve(cast(nn.Conv2d, layer), maps) if on_gpu else layer(maps)
             maps = maps.relu_() if layer is not self.convolutions[-1] else maps
         summary, *local = maps.permute(0, 2, 3, 1)[..., :2].unbind(3)
         if self.settings.local_path:
@@ -66,17 +67,23 @@ class CnnBlstm(nn.Module):
         if self.settings.local_path:
             gate = (parts[0] + local[0]).addcmul(self.slope, features[1]).sigmoid()
             parts = (gate, 0.1 * parts[1])
+        return self.to_bins(parts)
+
+    def band_power(self, spectrum: Tensor) -> Tensor:
+        squares = torch.view_as_real(spectrum).square()
+        if self.settings.bands:
+            return (squares.flatten(2) @ self.merge).float()
+        return squares[..., 0] + squares[..., 1]
+
+    def to_bins(self, parts: tuple[Tensor, ...]) -> Tensor:
+        """A complex mask from its real and imaginary parts in each band."""
         if not self.settings.bands:
             return torch.complex(parts[0].float(), parts[1].float())
         pairs = (torch.cat(parts, dim=2) @ self.spread).float()
-        return torch.view_as_complex(pairs.view(*spectrum.shape, 2))
+        return torch.view_as_complex(pairs.view(*pairs.shape[:2], -1, 2))
 
     def _features(self, spectrum: Tensor) -> list[Tensor]:
-        squares = torch.view_as_real(spectrum).square()
-        if self.settings.bands:
-            power = (squares.flatten(2) @ self.merge).float()
-        else:
-            power = squares[..., 0] + squares[..., 1]
+        power = self.band_power(spectrum)
         power = power / (power.mean((1, 2), keepdim=True) + 1e-30) + FLOOR
         level = 0.5 * power.log()
         features = [0.5 * level + 1]

@@ -26,7 +26,7 @@ class Stft(nn.Module):
 
     def masked_inverse(self, spectrum: Tensor, mask: Tensor, length: int) -> Tensor:
         """The audio of `spectrum * mask`. Gradients flow to the mask alone."""
-        audio: Tensor = _MaskedInverse.apply(mask, spectrum, self, length)  # type: ignore[no-untyped-call]
+        audio: Tensor = _MaskedInverse.apply(mask, spectrum, self, length)
         return audio
 
     def overlap_add(self, frames: Tensor, length: int) -> Tensor:

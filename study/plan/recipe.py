@@ -30,7 +30,7 @@ class Recipe(Schema):
 
     n_obs: str = "test_noise"
     n_add: str = "test_noise"  # `a>b` adds family a, then b in the last iteration
-    iterations: int = Field(3, ge=1, le=50)
+    iterations: int = Field(default=3, ge=1, le=50)
     snr_x: SnrField = (0, 5, 10, 15)
     snr_y: SnrField = Uniform(-5, 5)
     snr_y_later: SnrField = (0, 5, 10, 15)  # for CTT too

@@ -11,6 +11,7 @@ from study.yamlfile import Schema, as_list
 
 Method = Literal["ctt", "nytt", "iter_nytt", "nytt_control"]
 Preset = Literal["smoke", "quick", "paper"]
+Methods = Annotated[list[Method], BeforeValidator(as_list), Field(min_length=1)]
 Values = Annotated[list[Any], BeforeValidator(as_list), Field(min_length=1)]
 Metrics = Annotated[
     list[Metric],
@@ -23,11 +24,11 @@ Metrics = Annotated[
 class Resources(Schema):
     """How stages run. None of this is in a key."""
 
-    cpus: int = Field(1, ge=1)
-    gpus: float | None = Field(None, ge=0, le=1)  # by default, 1 if there are any
-    checkpoint_s: float = Field(60, ge=0)
-    timeout_s: float = Field(1800, gt=0)  # without progress
-    wait_s: float = Field(60, ge=0)  # for a cluster to offer what a trial needs
+    cpus: int = Field(default=1, ge=1)
+    gpus: float | None = Field(default=None, ge=0, le=1)  # by default, 1 if there are any
+    checkpoint_s: float = Field(default=60, ge=0)
+    timeout_s: float = Field(default=1800, gt=0)  # without progress
+    wait_s: float = Field(default=60, ge=0)  # for a cluster to offer what a trial needs
 
 
 class Claim(Schema):
@@ -35,7 +36,7 @@ class Claim(Schema):
 
     name: str
     text: str
-    methods: Annotated[list[Method], BeforeValidator(as_list)]
+    methods: Methods
     axis: str
     equals: str  # a value, another axis, or test_noise
     expect: Literal["higher", "lower"] = "higher"
@@ -65,7 +66,7 @@ class Dimension(Schema):
     choices: Values | None = None
     low: float | None = None
     high: float | None = None
-    step: float | None = Field(None, gt=0)
+    step: float | None = Field(default=None, gt=0)
     log: bool = False
     when: dict[str, Values] = Field(default_factory=dict)
 
@@ -84,11 +85,11 @@ class Dimension(Schema):
 
 class Search(Schema):
     space: dict[str, Dimension] = Field(min_length=1)
-    trials: int = Field(30, ge=1, le=10_000)
-    objectives: Metrics = ["si_sdr"]
+    trials: int = Field(default=30, ge=1, le=10_000)
+    objectives: Metrics = Field(default=["si_sdr"])
     prune: bool = True
-    parallel: int | None = Field(None, ge=1)  # by default, as many as can train at once
-    sampler_seed: int = Field(0, ge=0)
+    parallel: int | None = Field(default=None, ge=1)  # by default, as many as can train at once
+    sampler_seed: int = Field(default=0, ge=0)
 
 
 class Spec(Recipe):
@@ -97,15 +98,11 @@ class Spec(Recipe):
     preset: Preset = "quick"
     data: str | None = None
     corpus: CorpusSettings = CorpusSettings()
-    data_seed: int = Field(0, ge=0)
-    seeds: int = Field(1, ge=1, le=1000)
-    methods: Annotated[list[Method], BeforeValidator(as_list), Field(min_length=1)] = [
-        "ctt",
-        "nytt",
-        "iter_nytt",
-    ]
+    data_seed: int = Field(default=0, ge=0)
+    seeds: int = Field(default=1, ge=1, le=1000)
+    methods: Methods = Field(default=["ctt", "nytt", "iter_nytt"])
     controls: bool = False
-    metrics: Metrics = ["si_sdr", "pesq", "stoi"]
+    metrics: Metrics = Field(default=["si_sdr", "pesq", "stoi"])
     grid: dict[str, Values] = Field(default_factory=dict)
     switch_added_noise: bool = False
     search: Search | None = None

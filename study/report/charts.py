@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import matplotlib
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -53,12 +54,12 @@ def panels(count: int, height: float = 2.5, sharey: bool = True) -> tuple[Figure
 
 def finish(figure: Figure, name: str, title: str, caption: str) -> Chart:
     """Add one legend for all the panels, and draw."""
-    entries = {}
+    entries: dict[str, Artist] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     if entries:
-        figure.legend(entries.values(), entries, loc="outside upper center", ncols=6)
+        figure.legend([*entries.values()], [*entries], loc="outside upper center", ncols=6)
     png, pdf = io.BytesIO(), io.BytesIO()
     figure.savefig(png, format="png", dpi=130)
     figure.set_layout_engine("none")  # the layout is settled, and is half the cost of drawing

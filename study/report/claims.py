@@ -103,7 +103,7 @@ def claim_tables(run: Run) -> list[Table]:
     columns = ["Claim", "Metric", "Effect", "95% interval", "Adjusted p", "Verdict", "Contrasts"]
     rows = [[*a, *b, *c] for a, b, c in zip(labels, statistics, extras, strict=True)]
     notes += [
-        "A positive effect agrees with the claim. Published: the same contrast on the paper's table."
+        "A positive effect agrees with the claim. Published is the same contrast in the paper."
     ]
     title = "Desirable conditions"
     return [Table("claims", title, [*columns, "Published"], rows, 2, notes=notes + how), *tables]

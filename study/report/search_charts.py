@@ -1,6 +1,7 @@
 """A search's figures: history, parameter importance, slices and the Pareto front."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 import optuna
@@ -32,7 +33,7 @@ def _objective(run: Run, index: int = 0) -> str:
     return f"dev {LABELS[run.config['search']['objectives'][index]]}"
 
 
-def _look(trial: Trial) -> dict[str, str]:
+def _look(trial: Trial) -> dict[str, Any]:
     if not trial["name"].isdigit():
         return {"label": "from a grid", "marker": "s", "color": COLOURS[2]}
     if trial["state"] == "pruned":
@@ -44,7 +45,7 @@ def _history(run: Run, trials: list[Trial]) -> Chart:
     figure, (axes,) = panels(1, height=2.8)
     places = [int(trial["name"]) if trial["name"].isdigit() else -1 for trial in trials]
     for place, trial in zip(places, trials, strict=True):
-        axes.plot([place], [trial["scores"][-1][0]], "", ms=5, ls="", **_look(trial))
+        axes.plot([place], [trial["scores"][-1][0]], ms=5, ls="", **_look(trial))
     done = [
         (p, t["scores"][-1][0])
         for p, t in zip(places, trials, strict=True)

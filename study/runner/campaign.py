@@ -1,4 +1,4 @@
-"""A campaign decides which stages a study wants: all at once for a grid, bit by bit for a search."""
+"""A campaign decides what a study wants: all at once for a grid, bit by bit for a search."""
 
 from typing import Any, Protocol
 

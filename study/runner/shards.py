@@ -6,7 +6,7 @@ import queue
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import ray.data
@@ -68,7 +68,7 @@ def _map(
     def execute() -> None:
         try:
             dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
-            for row in dataset.map(_run_row, fn_args=(jobs, uri), num_cpus=1).iter_rows():
+            for row in dataset.map(partial(_run_row, jobs=jobs, uri=uri), num_cpus=1).iter_rows():
                 outcomes.put(row["outcome"])
         except Exception as error:
             outcomes.put(error)

@@ -52,8 +52,7 @@ def is_weak(scores: list[list[float]], peers: list[list[list[float]]]) -> bool:
 
     Scores are by iteration, then objective. One iteration is never enough: poor starts recover.
     """
-    reached = len(scores)
-    rivals = [np.max(peer[:reached], axis=0) for peer in peers if peer]
-    if reached < 2 or len(rivals) < MIN_PEERS:
+    if len(scores) < 2 or sum(map(bool, peers)) < MIN_PEERS:
         return False
+    rivals = [np.max(peer[: len(scores)], axis=0) for peer in peers if peer]
     return bool((np.max(scores, axis=0) < np.median(rivals, axis=0)).all())

@@ -29,7 +29,7 @@ class Space:
         self._choices: dict[str, dict[str, Any]] = {}
         self._when: dict[str, dict[str, list[str]]] = {}
         self.distributions: dict[str, distributions.BaseDistribution] = {}
-        data = {}
+        data: dict[str, list[str]] = {}
         for key, dimension in search.space.items():
             try:
                 self._when[key] = {k: self._labels(k, v) for k, v in dimension.when.items()}
@@ -80,7 +80,8 @@ class Space:
     def _check(self) -> None:
         """Some points may be invalid, and are skipped; but each setting must have valid ones."""
         study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
-        unproven, errors = set(self.search.space), {}
+        unproven = set(self.search.space)
+        errors: dict[str, BadInput] = {}
         for attempt in range(200):
             params = self.draw(study.ask(), self.conditions[attempt % len(self.conditions)])
             try:

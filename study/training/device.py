@@ -5,7 +5,13 @@ import platform
 
 import torch
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+# Left alone, glibc hands each step's memory back to the system and the next step faults it in
+# again: a fifth of a small model's time. These are mallopt's options, by their numbers.
+KEEP_MEMORY = {
+    -1: 1 << 30,  # M_TRIM_THRESHOLD
+    -2: 64 << 20,  # M_TOP_PAD, which keeps the heaps of threads other than the first
+    -3: 32 << 20,  # M_MMAP_THRESHOLD
+}
 
 
 def prepare_device(threads: int, gpu: bool) -> str:
@@ -13,9 +19,8 @@ def prepare_device(threads: int, gpu: bool) -> str:
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # Adam's moments decay into the range where CPUs crawl
     if platform.libc_ver()[0] == "glibc":
-        # Otherwise each step hands its memory back to the system, and the next faults it in again.
-        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 1 << 30)
-        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        for option, size in KEEP_MEMORY.items():
+            ctypes.CDLL(None).mallopt(option, size)
     if not (gpu and torch.cuda.is_available()):
         return "cpu"
     torch.backends.cudnn.allow_tf32 = False  # so that fp32 means the same as on a CPU

@@ -1,0 +1,57 @@
+import os
+
+import pytest
+import torch
+from hypothesis import settings
+
+from helpers import nytt
+from study.runner import run as runner
+from study.stages.context import Context
+from study.stages.run import fault_in, run_stage
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+def pytest_configure():
+    for name in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI", "NYTT_HOME", "NYTT_STORE"):
+        os.environ.pop(name, None)
+    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    torch.set_num_threads(1)  # as in a trial, so that the numbers have the same bits
+
+
+@pytest.fixture(scope="session")
+def smoke(tmp_path_factory):
+    """The whole mismatch grid on Ray, as a user runs it: its folder, and the finished process."""
+    out = tmp_path_factory.mktemp("smoke") / "my runs 100%"
+    return out, nytt("--preset", "smoke", "--out", out, module="study.mismatch_grid")
+
+
+class NoFollower:
+    def __init__(self, *_):
+        self.send = self.offer = self.wait = lambda *_: None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        pass
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Studies run their real stages in this process, one at a time, without Ray or MLflow.
+
+    Gives the list of the stages that have run.
+    """
+    ran = []
+
+    def compute(schedule, campaign, cluster, store, tell):
+        while stage := schedule.take("data") or schedule.take("cpu"):
+            ran.append(stage)
+            schedule.finish(stage.key, fault_in(lambda: run_stage(Context(stage.job(), store))))
+            campaign.advance(schedule)
+
+    monkeypatch.setattr(runner, "_compute", compute)
+    monkeypatch.setattr(runner, "Follower", NoFollower)
+    return ran

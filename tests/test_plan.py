@@ -1,0 +1,123 @@
+import json
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from helpers import ONE_CELL, make_corpus, run_here, smoke_spec
+from study.audio.bank import Bank
+from study.errors import BadInput
+from study.plan.grid import grid_cells, grid_results
+from study.plan.protocol import Protocol
+from study.plan.stage import with_ancestors
+from study.runner.run import read_corpus
+from study.stages import KINDS
+from study.store import Store
+
+
+def plan(*overrides, precision="fp32", cache=None, **options):
+    spec = smoke_spec(*overrides, **options)
+    corpus = read_corpus(spec, cache)
+    return grid_results(spec, grid_cells(spec, corpus), Protocol(spec, corpus, precision))
+
+
+def trainings(*overrides, **options):
+    stages = with_ancestors(s for result in plan(*overrides, **options) for s in result.stages())
+    return {key for key, stage in stages.items() if stage.kind == "train"}
+
+
+def test_table_4_takes_24_trainings():
+    steps = Counter((result.method, result.iteration) for result in plan()[1:])
+    assert steps == {("ctt", None): 2, ("nytt", 1): 6, ("iter_nytt", 2): 6, ("iter_nytt", 3): 10}
+    assert len(trainings()) == 24
+    assert len(trainings("controls=true")) == 30
+
+
+def test_a_schedule_follows_the_papers_protocol():
+    cell = {"n_obs": "machines", "n_add": "machines>traffic"}
+    stage, chain = next(result for result in plan() if result.axes == cell).model, []
+    while stage:
+        chain.append((stage.inputs["added_noise"].label, stage.config["snr_y"]))
+        targets = stage.inputs["signals"]
+        # Whoever reads audio here reads the original noisy targets, never enhanced ones.
+        reader = targets if targets.kind == "enhance" else stage
+        assert reader.inputs["noise"].label == "train speech in machines"
+        stage = targets.inputs.get("model")
+    later, first = [0, 5, 10, 15], {"low": -5, "high": 5}
+    assert chain == [
+        ("traffic (added)", later),
+        ("machines (added)", later),
+        ("machines (added)", first),
+    ]
+
+
+def test_the_paper_preset_has_the_published_schedule():
+    config = plan("preset=paper")[1].model.config["training"]
+    assert (config["steps"], config["batch_size"], config["learning_rate"]) == (300_000, 50, 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("override", "kept"),
+    [
+        ("title=other", 24),
+        ("resources.cpus=2", 24),
+        ("metrics=stoi", 24),
+        ("corpus.test=5", 24),
+        ("seeds=2", 24),
+        ("snr_x=[15, 10, 5.0, 0]", 24),
+        ("training.precision=fp32", 24),
+        ("iterations=4", 20),
+        ("snr_y_later=3", 6),
+        ("snr_x=3", 2),
+        ("training.precision=bf16", 0),
+        ("model.hidden=9", 0),
+        ("data_seed=1", 0),
+    ],
+)
+def test_a_key_holds_what_the_stage_reads_and_nothing_else(override, kept):
+    assert len(trainings() & trainings(override)) == kept
+
+
+def test_moving_a_corpus_or_renaming_its_families_trains_nothing_again(tmp_path):
+    first, second = (make_corpus(tmp_path / a, [a, b]) for a, b in ["ab", "cd"])
+    keys = [trainings(data=str(data), cache=tmp_path) for data in (first, second)]
+    assert keys[0] == keys[1]
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("n_add=events", "n_add: 'events' has no added part"),
+        ("grid.n_obs=[trafic]", "Did you mean 'traffic'"),
+        ("grid.model.hiden=[1, 2]", "Did you mean 'hidden'"),
+        (f"grid.snr_x={list(range(3000))}", "past the limit"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_grid_is_refused(override, message):
+    with pytest.raises(BadInput, match=message):
+        plan(override)
+
+
+def test_a_stage_whose_output_changes_has_a_new_version(tmp_path, in_process, monkeypatch):
+    """If this fails on purpose: raise the kind's version, and copy its output to golden.json."""
+    monkeypatch.setattr(Store, "discard", lambda *_: None)  # keep the enhanced audio
+    run_here(tmp_path, *ONE_CELL, "training.precision=fp32")
+    store, found = Store(str(tmp_path / "store")), {kind: [] for kind in KINDS}
+    for stage in in_process:
+        with store.open(stage.key) as folder:
+            if stage.kind == "train":
+                numbers = [
+                    json.loads((folder / "history.json").read_text())["curve"][-1]["validation"]
+                ]
+            elif stage.kind == "score":
+                numbers = [row["value"] for row in json.loads((folder / "scores.json").read_text())]
+            else:
+                numbers = np.abs(Bank(folder)[1][4000:8000])
+        found[stage.kind].append(float(np.mean(numbers)))
+    golden = json.loads(Path(__file__).with_name("golden.json").read_text())
+    now = {kind: {"version": KINDS[kind].version, "outputs": sorted(found[kind])} for kind in KINDS}
+    print(json.dumps(now, indent=1))
+    for kind, entry in now.items():
+        assert golden[kind] == {**entry, "outputs": pytest.approx(entry["outputs"], rel=1e-3)}

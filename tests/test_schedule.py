@@ -1,0 +1,62 @@
+import pytest
+
+from store_contract import commit
+from study.plan.stage import Stage
+from study.runner.schedule import MAX_ATTEMPTS, Schedule
+from study.store import Store
+from study.store.leases import Lease
+
+MODEL = Stage("train", {"name": "model"}, cost=1)
+ENHANCED = Stage("enhance", {}, {"model": MODEL}, cost=1)
+NEXT = Stage("train", {}, {"signals": ENHANCED}, cost=5)
+ALONE = Stage("train", {"name": "alone"}, cost=4)
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(str(tmp_path))
+
+
+@pytest.fixture
+def schedule(store):
+    with Lease(store, "ours") as lease:
+        schedule = Schedule(store, lease)
+        schedule.want([ALONE, NEXT])
+        yield schedule
+
+
+def drain(schedule, store):
+    order = []
+    while stage := schedule.take("cpu"):
+        order.append(stage)
+        commit(store, stage.key, b"", stage.kind)
+        schedule.finish(stage.key)
+    return order
+
+
+def test_the_longest_chain_goes_first_and_spent_audio_is_dropped(schedule, store):
+    assert drain(schedule, store) == [MODEL, ENHANCED, NEXT, ALONE]
+    assert not store.has(ENHANCED.key)
+
+
+def test_audio_that_another_driver_holds_is_kept_and_its_work_is_not_repeated(schedule, store):
+    with Lease(store, "theirs") as theirs:
+        theirs.cover([ENHANCED.key])
+        commit(store, MODEL.key, b"")
+        assert drain(schedule, store) == [ENHANCED, NEXT, ALONE]
+    assert store.has(ENHANCED.key)
+
+
+def test_a_lost_stage_is_retried_and_then_blocks_only_its_descendants(schedule, store):
+    for _ in range(MAX_ATTEMPTS):
+        assert schedule.take("cpu") is MODEL
+        schedule.finish(MODEL.key, {"cause": "lost", "message": "gone"})
+    assert drain(schedule, store) == [ALONE]
+    assert not schedule.unfinished
+    assert [schedule.state[s.key] for s in (MODEL, NEXT)] == ["failed", "blocked"]
+
+
+def test_only_models_take_a_gpu(store):
+    schedule = Schedule(store, gpu=True)
+    pools = [schedule.pool(Stage(kind, {})) for kind in ("prepare", "train", "enhance", "score")]
+    assert pools == ["data", "gpu", "gpu", "cpu"]

@@ -1,0 +1,217 @@
+"""The product as users run it: commands, Ray, MLflow and a browser."""
+
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from contextlib import contextmanager
+
+import psutil
+import pytest
+from mlflow import MlflowClient
+from playwright.sync_api import expect, sync_playwright
+
+from helpers import (
+    ROOT,
+    command,
+    free_port,
+    listening,
+    make_corpus,
+    nytt,
+    results,
+    sets,
+    summary,
+    wait_until,
+)
+from study.models.file import load_model
+from study.tracking import tracking_uri
+
+
+@contextmanager
+def browser_page():
+    program = next(
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+    )
+    if not program:
+        pytest.skip("needs Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program).new_page()
+
+
+def mlflow_runs(out):
+    client = MlflowClient(tracking_uri(out))
+    return client, client.search_runs(
+        [client.get_experiment_by_name("mismatch_grid").experiment_id]
+    )
+
+
+def test_the_grid_ends_with_its_table_and_files(smoke):
+    out, done = smoke
+    assert "machines>traffic" in done.stdout
+    assert "leave out training variance" in done.stdout
+    assert "\x1b" not in done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    assert "24 trainings" in done.stderr
+    assert "trainings," not in done.stdout
+    counts = summary(out)["stages"]["train"]
+    assert (counts["planned"], counts["computed"], counts["failed"]) == (24, 24, 0)
+    rows = results(out)
+    assert {
+        "method",
+        "iteration",
+        "seed",
+        "split",
+        "metric",
+        "value",
+        "count",
+        "n_obs",
+        "n_add",
+    } <= set(rows)
+    assert rows["value"].notna().all()
+    assert Counter(rows["split"]) == {"test": 75, "dev": 25, "targets": 22}
+    plain = rows.query("method == 'unprocessed' and metric == 'si_sdr'")["value"]
+    assert list(plain) == pytest.approx([10, 10], abs=0.2)  # the mean of the four input SNRs
+    for name in ["tables/scores.tex", "figures/heat_map.pdf", "figures/loss_curves.png"]:
+        assert (out / "mismatch_grid" / name).stat().st_size > 500
+
+
+def test_the_report_works_in_a_browser_with_nothing_beside_it(smoke, tmp_path):
+    alone = shutil.copy(smoke[0] / "mismatch_grid/report.html", tmp_path)
+    with browser_page() as page:
+        requests, errors = [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", errors.append)
+        page.goto(f"file://{alone}")
+        expect(page.locator("#scores tbody tr")).to_have_count(10)
+        expect(page.locator(".banner")).to_contain_text("Corpus synthetic, preset smoke")
+        expect(page.locator("audio")).to_have_count(20)
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        page.wait_for_function(
+            "[...document.querySelectorAll('audio')].every(a => a.duration == 4)"
+        )
+    assert not errors
+    assert [url for url in requests if not url.startswith("data:")] == [f"file://{alone}"]
+
+
+def test_mlflow_has_a_parent_and_a_whole_child_for_each_training(smoke, tmp_path):
+    client, runs = mlflow_runs(smoke[0])
+    (parent,) = (run for run in runs if run.data.tags["nytt.kind"] == "study")
+    children = [
+        run for run in runs if run.data.tags.get("mlflow.parentRunId") == parent.info.run_id
+    ]
+    assert len(children) == len(runs) - 1 == 24
+    assert "tables/scores.md" in {
+        a.path for a in client.list_artifacts(parent.info.run_id, "tables")
+    }
+    (child,) = (run for run in children if run.info.run_name == "nytt: events + machines, seed 0")
+    row = "method == 'nytt' and n_obs == 'events' and n_add == 'machines' and metric == 'pesq'"
+    assert child.data.metrics["test_pesq"] == pytest.approx(
+        results(smoke[0]).query(row)["value"].item()
+    )
+    assert child.data.params["snr_y"] == "U(-5,5)"
+    assert [m.step for m in client.get_metric_history(child.info.run_id, "train_loss")] == [
+        4,
+        8,
+        12,
+    ]
+    client.download_artifacts(child.info.run_id, "", str(tmp_path))
+    assert load_model(tmp_path / "model.safetensors").sample_rate == 16000
+    assert (tmp_path / "audio/enhanced.flac").exists()
+
+
+def test_nytt_ui_shows_the_runs_on_loopback(smoke):
+    port = free_port()
+    server = psutil.Popen(
+        command("ui", "--out", smoke[0], "--port", port), stderr=subprocess.DEVNULL
+    )
+    try:
+        wait_until(lambda: listening(port))
+        with browser_page() as page:
+            page.goto(f"http://127.0.0.1:{port}/#/experiments/1/runs")
+            expect(page.get_by_text("mismatch_grid (smoke, synthetic)")).to_be_visible(
+                timeout=60000
+            )
+    finally:
+        for process in [*server.children(recursive=True), server]:
+            process.kill()
+
+
+def test_a_rerun_trains_nothing_and_a_new_seed_only_itself(smoke, tmp_path):
+    out = shutil.copytree(smoke[0], tmp_path / "out")
+    grid, before = ["run", "mismatch_grid", "--preset", "smoke", "--out", out], results(out)
+    assert (
+        nytt(*grid, env={"RAY_TMPDIR": "/nonexistent/so/Ray/cannot/start"}).stdout.count("\n") > 20
+    )
+    assert summary(out)["stages"]["train"]["reused"] == 24
+    assert results(out).equals(before)
+    assert len(mlflow_runs(out)[1]) == 25
+
+    planned = nytt(*grid, "--seeds", 2, "--dry-run").stdout
+    assert (planned.count(" stored "), planned.count(" to run ")) == (24, 24)
+    assert "MB more disk" in planned
+    nytt(*grid, "--seeds", 2, *sets("n_obs=events", "n_add=traffic"))
+    assert [summary(out)["stages"]["train"][fate] for fate in ("computed", "reused")] == [4, 4]
+    assert len(mlflow_runs(out)[1]) == 29
+
+    first = nytt("report", "--out", out).stdout.splitlines()[3].split()[0]
+    nytt("report", first, "--out", out)
+    assert results(out).equals(before)
+    key = nytt(*grid, "--dry-run").stdout.split(" stored ")[-2].split()[-1]
+    assert "the same as the stored output" in nytt("stage", key, "--out", out).stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["mismatch"], "Did you mean 'mismatch_grid'"),
+        (["mismatch_grid", "--set", "n_obs=cafe"], "n_obs: 'cafe'"),
+        (["mismatch_grid", "--data", "corpus/data.yaml"], "broken.wav"),
+        (["mismatch_grid", "--set", "resources.cpus=4096"], "asks for 4096 CPU"),
+        (["mismatch_grid", "--store", "s3://key:secret@bucket/x"], "Credentials"),
+    ],
+)
+def test_bad_input_is_refused_before_ray_is_loaded(tmp_path, arguments, message):
+    make_corpus(tmp_path / "corpus")
+    (tmp_path / "corpus/noise1/broken.wav").touch()
+    (tmp_path / "ray.py").write_text("raise SystemExit('Ray was loaded')")
+    done = nytt("run", *arguments, "--out", tmp_path / "out", status=2, cwd=tmp_path)
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
+    assert "secret" not in done.stderr
+
+
+def test_an_installed_copy_runs_from_another_directory(tmp_path):
+    """pip builds the wheel from a git URL, so this shows that both hold all the package needs."""
+    tracked = subprocess.check_output(
+        ["git", "ls-files", "-co", "--exclude-standard"], cwd=ROOT, text=True
+    )
+    for name in filter(lambda name: (ROOT / name).exists(), tracked.splitlines()):
+        (tmp_path / "repo" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, tmp_path / "repo" / name)
+    git = "git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm t"
+    subprocess.run(git, shell=True, check=True, cwd=tmp_path / "repo")
+    options = ["--no-deps", "--no-build-isolation", "--no-index", "--target", tmp_path / "site"]
+    subprocess.run(
+        command("install", "-q", *options, f"git+file://{tmp_path}/repo", module="pip"), check=True
+    )
+    shutil.rmtree(tmp_path / "repo")
+
+    elsewhere = {
+        "cwd": tmp_path,
+        "env": {"PYTHONPATH": str(tmp_path / "site"), "HOME": str(tmp_path)},
+    }
+    where = [sys.executable, "-c", "import study; print(study.__file__)"]
+    assert str(tmp_path) in subprocess.check_output(where, text=True, **elsewhere)
+    data = make_corpus(tmp_path / "corpus").relative_to(tmp_path)
+    nytt(
+        "run",
+        "mismatch_grid",
+        "--preset",
+        "smoke",
+        "--data",
+        data,
+        *sets("iterations=1"),
+        **elsewhere,
+    )
+    assert len(summary(tmp_path / "nytt-runs")["commit"]) == 40
+    assert "search" in nytt("list", **elsewhere).stdout

@@ -1,0 +1,81 @@
+import subprocess
+import sys
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+import torch
+
+from helpers import ROOT, make_bank, smoke_spec, sound
+from study.audio.bank import Signals
+from study.degradations.noise import AddedNoise
+from study.errors import Diverged
+from study.models.cnn_blstm import CnnBlstm
+from study.training.batches import Data
+from study.training.trainer import Seeds, Trainer
+
+SPEC = smoke_spec("training.precision=fp32")
+
+
+@pytest.fixture
+def trainer(tmp_path):
+    speech = make_bank(tmp_path / "speech", [sound(take=i) for i in range(6)])
+    added = AddedNoise(make_bank(tmp_path / "noise", [sound("traffic")]), (0.0, 5.0))
+    data = Data(Signals([speech]), np.arange(6) >= 5, added, 16000)
+
+    def make(seed=0, **changes):
+        settings = replace(SPEC.training, **changes)
+        return Trainer(
+            lambda: CnnBlstm(SPEC.model, 16000), data, settings, Seeds(seed, 1, 0), "cpu"
+        )
+
+    return make
+
+
+def weights(trainer):
+    list(trainer.run())
+    return torch.cat([weight.flatten() for weight in trainer.best_model().state_dict().values()])
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+@pytest.mark.parametrize("stop", [1, 4, 7, 12])
+def test_a_resumed_training_has_the_same_bits(trainer, precision, stop):
+    whole, stopped, resumed = (
+        trainer(precision=precision, schedule="warmup_linear") for _ in "abc"
+    )
+    list(islice(stopped.run(), stop))
+    resumed.restore(stopped.checkpoint())
+    assert torch.equal(weights(resumed), weights(whole))
+    assert resumed.curve == whole.curve
+
+
+def test_seeds_differ_and_micro_batches_do_not(trainer):
+    whole = weights(trainer())
+    assert not torch.allclose(weights(trainer(seed=1)), whole, atol=1e-2)
+    torch.testing.assert_close(weights(trainer(micro_batch_size=3)), whole, atol=1e-3, rtol=0)
+
+
+def test_the_weights_kept_are_those_that_validated_best(trainer):
+    wild = trainer(learning_rate=0.5, validate_every=1, steps=30)
+    kept = weights(wild)
+    best = min(wild.curve, key=lambda point: point["validation"])["step"]
+    assert wild.best_step == best < 30
+    assert torch.equal(kept, weights(trainer(learning_rate=0.5, steps=best, validate_every=99)))
+
+
+def test_divergence_is_raised(trainer):
+    with pytest.raises(Diverged, match="step 4"):
+        weights(trainer(learning_rate=1e30))
+
+
+def test_the_core_learns_and_resumes_with_only_torch_numpy_and_scipy():
+    """The GPU check, on the CPU, with every other dependency made impossible to import."""
+    barred = "ray optuna mlflow pydantic pandas soundfile soxr yaml safetensors xxhash pesq rich"
+    code = (
+        f"import runpy, sys; sys.modules.update(dict.fromkeys({barred.split()}));"
+        "runpy.run_module('benchmarks.gpu', run_name='__main__')"
+    )
+    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "ok     gain of NyTT" in done.stdout
