@@ -14,6 +14,7 @@ from study.plan.grid import grid_cells, grid_results
 from study.plan.load import load_spec
 from study.plan.protocol import Protocol
 from study.plan.stage import with_ancestors
+from study.runner.campaign import Grid
 from study.runner.cluster import LOCAL_SETTINGS, Cluster
 from study.runner.progress import Progress
 from study.runner.schedule import Schedule
@@ -69,7 +70,7 @@ def makespan(slots):
         with Lease(store, "benchmark") as lease:
             schedule, began = Schedule(store, lease), time.perf_counter()
             schedule.want(stand_ins[stage.key] for stage in wanted)
-            progress = Progress(schedule, cluster.training_slots)
+            progress = Progress(schedule, Grid([]), cluster.training_slots)
             run_trials(schedule, cluster, progress, store.uri, lambda: None, StandIn)
             ours_s = time.perf_counter() - began
     if len(schedule.computed) != len(stand_ins):

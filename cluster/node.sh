@@ -19,14 +19,7 @@ fi
 export RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
 # Audio travels through the store, so Ray's own object store can be small.
 options=(--disable-usage-stats --object-store-memory=500000000)
-if [[ ${address%:*} == 127.0.0.1 ]]; then
-    export RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 # or Ray swaps loopback for a public address
-    options+=(--node-ip-address=127.0.0.1)
-elif [[ $role == head ]]; then
-    options+=(--node-ip-address="$address")
-fi
-
-head_options=(--head --dashboard-host=127.0.0.1)
+head_options=(--head --node-ip-address="$address" --dashboard-host=127.0.0.1)
 if [[ -n ${NYTT_PORTS:-} ]]; then
     port=$NYTT_PORTS
     head_options+=(--port="$port" --dashboard-port=$((port + 1)))
@@ -41,6 +34,9 @@ fi
 
 case $role in
 head)
+    if [[ $address == 127.0.0.1 ]]; then
+        export RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 # or Ray swaps loopback for a public address
+    fi
     ray get-auth-token --generate >/dev/null
     exec ray start "${head_options[@]}" "${options[@]}" "$@"
     ;;

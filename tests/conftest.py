@@ -1,6 +1,7 @@
 import os
 
 import pytest
+import threadpoolctl
 import torch
 from hypothesis import settings
 
@@ -17,7 +18,9 @@ def pytest_configure():
     for name in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI", "NYTT_HOME", "NYTT_STORE"):
         os.environ.pop(name, None)
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
-    torch.set_num_threads(1)  # as in a trial, so that the numbers have the same bits
+    # One thread, as in a trial, so that the numbers have the same bits.
+    torch.set_num_threads(1)
+    threadpoolctl.threadpool_limits(1)
 
 
 @pytest.fixture(scope="session")

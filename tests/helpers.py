@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import socket
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import soundfile
 
@@ -20,6 +22,7 @@ from study.store import Store
 ROOT = Path(__file__).parents[1]
 REAL_AUDIO = ROOT.parent / "shared" / "audio"
 needs_real_audio = pytest.mark.skipif(not REAL_AUDIO.exists(), reason="needs ../shared/audio")
+PORTS = iter(range(31000, 32000))
 ONE_CELL = ["n_obs=traffic", "n_add=traffic", "iterations=2"]
 
 
@@ -102,13 +105,23 @@ def wait_until(condition, seconds=120):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """Below the range that the system gives to clients, one of which could take it first."""
+    return next(port for port in PORTS if not listening(port))
 
 
 def listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def listening_on(process):
+    """The addresses on which a process's descendants take connections."""
+    addresses = set()
+    for member in process.children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            servers = (c for c in member.net_connections() if c.status == "LISTEN")
+            addresses |= {server.laddr.ip.removeprefix("::ffff:") for server in servers}
+    return addresses
 
 
 def flip_a_byte(path):

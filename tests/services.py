@@ -128,7 +128,7 @@ def mlflow_on_postgresql(folder):
 def node_environment(home):
     """Nodes that share a home folder share an authentication token, and nothing else of ours."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    return {"HOME": str(home), "PATH": path, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    return {"HOME": str(home), "PATH": path}
 
 
 @contextlib.contextmanager
@@ -138,6 +138,8 @@ def ray_node(role, first_port, folder, env, *options):
     with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as short:
         arguments = [ROOT / "cluster/node.sh", *role, "--block", f"--temp-dir={short}", *options]
         with running(arguments, folder, env) as node:
-            wait_until(lambda: "Ray runtime started" in (folder / "server.log").read_text())
+            log = folder / "server.log"
+            wait_until(lambda: "Ray runtime started" in log.read_text() or node.poll() is not None)
+            assert node.poll() is None, log.read_text()
             node.logs = Path(short)
             yield node

@@ -15,7 +15,7 @@ import pytest
 from mlflow import MlflowClient
 
 import services
-from helpers import ROOT, nytt, results, run_here, sets, summary, wait_until
+from helpers import ROOT, listening_on, nytt, results, run_here, sets, summary, wait_until
 from store_contract import StoreContract
 from study.store import Store
 
@@ -68,17 +68,18 @@ def test_a_job_loses_a_node_and_gains_one_and_gets_the_numbers_of_a_local_run(
     tmp_path, store, in_process, monkeypatch
 ):
     env, longer = services.node_environment(tmp_path), "training.steps=100"
-    worker_role = ["worker", f"127.0.0.1:{HEAD}"]
+
+    # Ray takes 127.0.0.1 to mean a node that stands alone, so each has another loopback address.
+    def node(name, role, port, address, env):
+        options = ["--num-cpus=1", f"--node-ip-address={address}"]
+        return services.ray_node(role, port, tmp_path / name, env, *options)
+
+    joining = ["worker", f"127.0.0.2:{HEAD}"]
     with (
         services.mlflow_on_postgresql(tmp_path / "mlflow") as tracking,
-        services.ray_node(
-            ["head"], HEAD, tmp_path / "head", env | tracking, "--num-cpus=1"
-        ) as head,
-        services.ray_node(worker_role, WORKER, tmp_path / "worker", env, "--num-cpus=1") as worker,
+        node("head", ["head", "127.0.0.2"], HEAD, "127.0.0.2", env | tracking) as head,
+        node("worker", joining, WORKER, "127.0.0.3", env) as worker,
     ):
-        family = [*head.children(recursive=True), *worker.children(recursive=True)]
-        sockets = [c for p in family for c in p.net_connections() if c.status == "LISTEN"]
-        assert {c.laddr.ip.removeprefix("::ffff:") for c in sockets} == {"127.0.0.1"}
         for guarded in (
             f"http://127.0.0.1:{HEAD + 1}/api/jobs/",
             f"{tracking['MLFLOW_TRACKING_URI']}/api/2.0/mlflow/experiments/search",
@@ -96,7 +97,7 @@ def test_a_job_loses_a_node_and_gains_one_and_gets_the_numbers_of_a_local_run(
         wait_until(lambda: len(store.names("stages")) > 30)
         assert list((tmp_path / "worker/cache").rglob("*.f32"))
         services.kill_tree(worker)
-        with services.ray_node(worker_role, LATE_WORKER, tmp_path / "late", env, "--num-cpus=1"):
+        with node("late", joining, LATE_WORKER, "127.0.0.4", env):
             said = output_of(job)
         assert "its worker was lost; trying again" in said
         assert list((tmp_path / "late/cache").rglob("*.f32"))
@@ -125,7 +126,8 @@ def test_a_single_head_runs_a_job_with_no_options_and_its_results_outlive_it(tmp
         shutil.copytree(ROOT / folder, project / folder)
     with (project / "search_spaces/mismatch_grid.yaml").open("a") as study:
         study.write("preset: smoke\nmethods: ctt\n")
-    with services.ray_node(["head"], HEAD, tmp_path / "head", env):
+    with services.ray_node(["head"], HEAD, tmp_path / "head", env) as head:
+        assert listening_on(head) == {"127.0.0.1"}
         assert "Unprocessed" in output_of(submit(env, options=[f"--working-dir={project}"]))
     assert summary(tmp_path / "nytt-runs")["stages"]["train"]["computed"] == 2
     assert (tmp_path / "nytt-runs/mlflow.db").exists()
@@ -134,7 +136,13 @@ def test_a_single_head_runs_a_job_with_no_options_and_its_results_outlive_it(tmp
 def test_trainings_share_a_gpu(tmp_path):
     """Ray hands out GPUs by count, so a pretend one shows how many trials it lets on."""
     env, checkpoints = services.node_environment(tmp_path), tmp_path / "nytt-runs/store/checkpoints"
-    slow = ["n_add=traffic", "methods=nytt", "training.steps=1200", "resources.checkpoint_s=0.2"]
+    slow = [
+        "n_add=traffic",
+        "methods=nytt",
+        "training.steps=600",
+        "metrics=si_sdr",
+        "resources.checkpoint_s=0.2",
+    ]
     with services.ray_node(["head"], HEAD, tmp_path / "head", env, "--num-cpus=4", "--num-gpus=1"):
         job, at_once = submit(env, "--preset", "smoke", *sets(*slow, "resources.gpus=0.5")), set()
         wait_until(

@@ -11,7 +11,17 @@ import psutil
 import pytest
 from mlflow import MlflowClient
 
-from helpers import command, free_port, nytt, results, run_here, sets, summary, wait_until
+from helpers import (
+    command,
+    free_port,
+    listening_on,
+    nytt,
+    results,
+    run_here,
+    sets,
+    summary,
+    wait_until,
+)
 
 # Two trainings that last long enough to be interrupted.
 SLOW = [
@@ -70,13 +80,14 @@ def test_ctrl_c_a_killed_driver_and_lost_workers_change_no_number(tmp_path, in_p
         driver = start(out, *SLOW)
         next_checkpoint(out)
         family = driver.children(recursive=True)
-        sockets = [c for p in family for c in p.net_connections() if c.status == "LISTEN"]
-        assert {c.laddr.ip.removeprefix("::ffff:") for c in sockets} == {"127.0.0.1"}
+        assert listening_on(driver) == {"127.0.0.1"}
         if interruption == signal.SIGINT:
             os.killpg(driver.pid, interruption)  # as a terminal does
             assert "the same command resumes" in (said := driver.communicate(timeout=60)[1])
             assert (driver.returncode, "Traceback" in said) == (130, False), said
         else:
+            # Ray's two agents try for a minute to report the death before they too exit.
+            family = [process for process in family if "Agent" not in process.cmdline()[0]]
             driver.kill()
         assert_all_end(family)
 

@@ -81,6 +81,7 @@ def stage(
     store: StoreUri = None,
 ) -> None:
     """Rerun one stage in this process, without Ray. A fault shows its traceback."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # as in a trial; NumPy reads it on loading
     from study.runner.debug import rerun_stage
     from study.store.places import open_store
 

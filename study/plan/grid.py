@@ -22,6 +22,8 @@ def grid_cells(spec: Spec, corpus: Corpus) -> list[Recipe]:
         raise BadInput(f"grid: {count:,} trainings are past the limit of {MAX_TRAININGS:,}")
     points = (dict(zip(axes, point, strict=True)) for point in product(*axes.values()))
     cells = [spec.vary(point, "grid").on(corpus) for point in points]
+    if all(">" in cell.n_add and cell.iterations == 1 for cell in cells):
+        raise BadInput("n_add: a schedule with '>' needs at least 2 iterations")
     if spec.switch_added_noise and "iter_nytt" in spec.methods:
         added = list(dict.fromkeys(cell.n_add for cell in cells if ">" not in cell.n_add))
         cells += [

@@ -43,13 +43,13 @@ def _heat_map(run: Run) -> Chart:
         image = axes.imshow(gains, cmap="RdBu", vmin=-reach, vmax=reach, aspect="auto")
         axes.set_xticks(range(len(names)), names, rotation=25, ha="right")
         axes.set_yticks(range(len(rows)), [describe(row) for row in rows])
-        axes.set(title=METHODS[method], xlabel="n_add")
+        axes.set(title=METHODS[method], xlabel="n_add", facecolor="#cccccc")
         for (y, x), gain in np.ndenumerate(gains):
             if np.isfinite(gain):
                 colour = "white" if abs(gain) > 0.6 * reach else "black"
                 axes.text(x, y, number(gain, metric, "+"), ha="center", va="center", c=colour)
     figure.colorbar(image, ax=grid, label=f"{LABELS[metric]} gain")
-    caption = f"Test {LABELS[metric]} less that of the unprocessed input."
+    caption = f"Test {LABELS[metric]} less that of the unprocessed input. Grey cells have none."
     return finish(figure, "heat_map", "Gain by noise pairing", caption)
 
 

@@ -89,4 +89,4 @@ class Table:
 
 
 def number(value: float | None, metric: str, sign: str = "") -> str:
-    return "n/a" if value is None else f"{value:{sign}.{DECIMALS[metric]}f}"
+    return "n/a" if value is None else f"{value:{sign}z.{DECIMALS[metric]}f}"

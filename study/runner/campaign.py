@@ -10,6 +10,9 @@ class Campaign(Protocol):
     def advance(self, schedule: Schedule) -> None:
         """Want whatever can be decided now. Called at the start, and after each stage."""
 
+    def outlook(self) -> tuple[str, float]:
+        """Words on how far it is, if any, and the likely cost of trainings not yet wanted."""
+
     def results(self) -> list[Result]: ...
 
     def details(self) -> dict[str, Any]:
@@ -24,6 +27,9 @@ class Grid:
         if not self._planned:
             schedule.want(stage for result in self._results for stage in result.stages())
             self._planned = True
+
+    def outlook(self) -> tuple[str, float]:
+        return "", 0
 
     def results(self) -> list[Result]:
         return self._results

@@ -2,6 +2,8 @@
 
 import logging
 import os
+import signal
+import threading
 import time
 import uuid
 from pathlib import Path
@@ -47,11 +49,14 @@ class Cluster:
         quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
         if not self.remote:
             ray.init("local", include_dashboard=False, **quiet)
-            return
-        try:
-            ray.init(**quiet)
-        except Exception as error:  # Ray has no one type for these
-            raise BadInput(f"RAY_ADDRESS: cannot join the cluster: {error}") from None
+        else:
+            try:
+                ray.init(**quiet)
+            except Exception as error:  # Ray has no one type for these
+                raise BadInput(f"RAY_ADDRESS: cannot join the cluster: {error}") from None
+        if threading.current_thread() is threading.main_thread():
+            # So that `ray job stop` and Slurm end a study as Ctrl-C does, with no crash dump.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     def stop(self) -> None:
         if self._started:

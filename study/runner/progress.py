@@ -9,6 +9,7 @@ from typing import Self
 from rich import progress as bars
 
 from study.console import errors, say
+from study.runner.campaign import Campaign
 from study.runner.schedule import Schedule
 from study.stages.run import Fault
 
@@ -16,8 +17,8 @@ LINE_EVERY_S = 30
 
 
 class Progress:
-    def __init__(self, schedule: Schedule, slots: Callable[[], int]) -> None:
-        self._schedule, self._slots = schedule, slots
+    def __init__(self, schedule: Schedule, campaign: Campaign, slots: Callable[[], int]) -> None:
+        self._schedule, self._campaign, self._slots = schedule, campaign, slots
         self._running: dict[str, tuple[float, float]] = {}  # when last heard, and the part done
         self._spent: dict[str, float] = defaultdict(float)  # seconds, by kind
         self._earned: dict[str, float] = defaultdict(float)  # the estimated cost of that work
@@ -67,8 +68,9 @@ class Progress:
             return
         self._said = self._drawn = now
         trainings = self._schedule.counts()["train"]
-        done, left = trainings["planned"] - trainings["missing"], self._seconds_left()
-        text = f"{done}/{trainings['planned']} trainings, {_clock(now - self._began)} elapsed"
+        text, unplanned = self._campaign.outlook()
+        done, left = trainings["planned"] - trainings["missing"], self._seconds_left(unplanned)
+        text += f"{done}/{trainings['planned']} trainings, {_clock(now - self._began)} elapsed"
         if self._earned["train"]:
             text += f", about {_clock(left)} left"
         elapsed = now - self._began
@@ -76,10 +78,10 @@ class Progress:
         if not errors.is_terminal:
             say(text)
 
-    def _seconds_left(self) -> float:
+    def _seconds_left(self, unplanned: float) -> float:
         """The estimated cost of what is left, at the pace seen so far for each kind of stage."""
         pace = {kind: self._spent[kind] / cost for kind, cost in self._earned.items() if cost > 0}
-        left = 0.0
+        left = unplanned * pace.get("train", 1)
         for key in self._schedule.unfinished:
             stage, (_, fraction) = self._schedule.stages[key], self._running.get(key, (0, 0))
             left += (1 - fraction) * stage.cost * pace.get(stage.kind, pace.get("train", 1))

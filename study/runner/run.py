@@ -145,7 +145,7 @@ def _compute(
         campaign.advance(schedule)
         tell()
 
-    with Progress(schedule, cluster.training_slots) as progress:
+    with Progress(schedule, campaign, cluster.training_slots) as progress:
         cluster.start()
         if any(schedule.pool(schedule.stages[key]) == "data" for key in schedule.unfinished):
             from study.runner.shards import run_sharded

@@ -15,6 +15,7 @@ from typing import Any
 import ray
 from ray import tune
 from ray.tune.experiment import Trial
+from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from study.runner.cluster import Cluster
@@ -32,6 +33,7 @@ TUNE_SETTINGS = {
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
 }
+WORKER_START_S = 30
 
 
 class Stalled(Exception):
@@ -125,6 +127,26 @@ class Dispatcher(Searcher):
             raise Stalled
 
 
+class NewestFirst(FIFOScheduler):
+    """Gives a freed worker to the newest waiting trial, unless another has waited long.
+
+    An older trial has a worker of its own starting, which Tune would cancel. While stages are
+    shorter than that start, a node that joins would then never be used.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._since: dict[Trial, float] = {}
+
+    def on_trial_add(self, tune_controller: Any, trial: Trial) -> None:
+        self._since[trial] = time.monotonic()
+
+    def choose_trial_to_run(self, tune_controller: Any) -> Trial | None:
+        self._since = {t: since for t, since in self._since.items() if t.status == Trial.PENDING}
+        late = (t for t, since in self._since.items() if time.monotonic() - since > WORKER_START_S)
+        return next(late, None) or next(reversed(self._since), None)
+
+
 class Watchdog(tune.Callback):
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
@@ -154,6 +176,7 @@ def run_trials(
             ),
             tune_config=tune.TuneConfig(
                 search_alg=dispatcher,
+                scheduler=NewestFirst(),
                 num_samples=-1,
                 reuse_actors=True,
                 trial_dirname_creator=lambda trial: trial.trial_id,

@@ -6,6 +6,7 @@ for stages that are stored.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any
 
 import optuna
@@ -99,12 +100,12 @@ class SearchCampaign:
 
     def advance(self, schedule: Schedule) -> None:
         if not schedule.stages:
-            schedule.want([self._baseline.scores["dev"], *self._banks()])
+            schedule.want([*self._baseline.stages(), *self._banks()])
         while self._step_running(schedule) or self._propose():
             pass
         if self._finals is None and all(p.state != "running" for p in self._points.values()):
             self._finals = self._confirmation()
-            schedule.want(s for result in [self._baseline, *self._finals] for s in result.stages())
+            schedule.want(stage for result in self._finals for stage in result.stages())
 
     def _banks(self) -> list[Stage]:
         """All that any trial may read, since Ray Data cannot run once trials hold the CPUs."""
@@ -225,6 +226,16 @@ class SearchCampaign:
                     ]
         return results
 
+    def outlook(self) -> tuple[str, float]:
+        trials = [point for point in self._points.values() if point.name.isdigit()]
+        trainings = {t.model.key: t.model.cost for p in trials for t in p.chain[: len(p.results)]}
+        if self._finals is not None or not trainings:
+            return "testing the winner, " if self._finals else "", 0
+        each, default = fmean(trainings.values()), self._spec.iterations
+        coming = (self._search.trials - self._count) * len(trainings) / len(trials)
+        coming += 2 * default * self._spec.seeds * len(self._proposers)
+        return f"trial {self._count}/{self._search.trials}, ", coming * each
+
     def results(self) -> list[Result]:
         trials = [result for point in self._points.values() for result in point.results]
         return [self._baseline, *trials, *(self._finals or [])]
@@ -234,7 +245,7 @@ class SearchCampaign:
         trials = [point for point in points if point.name.isdigit()]
         from_grids = {t.model.key for p in points if not p.name.isdigit() for t in p.chain}
         reached = [t.model.key for point in trials for t in point.chain[: len(point.results)]]
-        winners = [self._winner(proposer) for proposer in self._proposers]
+        winners = [self._winner(p) if self._finals else None for p in self._proposers]
         return {
             "search": {
                 "name": self._name,

@@ -48,11 +48,11 @@ class Proposer:
 
 
 def is_weak(scores: list[list[float]], peers: list[list[list[float]]]) -> bool:
-    """Whether a trial's best so far is below its peers' median, on every objective.
+    """Whether a trial is below its peers' median after as many iterations, on every objective.
 
     Scores are by iteration, then objective. One iteration is never enough: poor starts recover.
     """
     if len(scores) < 2 or sum(map(bool, peers)) < MIN_PEERS:
         return False
-    rivals = [np.max(peer[: len(scores)], axis=0) for peer in peers if peer]
-    return bool((np.max(scores, axis=0) < np.median(rivals, axis=0)).all())
+    rivals = [peer[: len(scores)][-1] for peer in peers if peer]
+    return bool((np.array(scores[-1]) < np.median(rivals, axis=0)).all())

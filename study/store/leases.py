@@ -8,7 +8,7 @@ from typing import Self
 
 from study.store import Store
 
-RENEW_S, EXPIRY_S = 30, 600
+RENEW_S, EXPIRY_S = 20, 180
 
 
 class Lease:
