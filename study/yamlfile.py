@@ -72,7 +72,9 @@ def parse(text: str | bytes, source: str) -> Any:
         ) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise BadInput(f"{source}, line {line}: {error.problem}") from None
+        pasted = "\xa0" in ((error.problem_mark and error.problem_mark.buffer) or "")
+        hint = "; the text has a no-break space, which YAML does not count as one" if pasted else ""
+        raise BadInput(f"{source}, line {line}: {error.problem}{hint}") from None
     except yaml.YAMLError:
         raise BadInput(f"{source}: not UTF-8 text; save it as UTF-8") from None
 

@@ -68,6 +68,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for
     [
         ("a: 1\nb: 2\na: 3", "line 3: 'a' is given twice"),
         ("a: 1\n\tb: 2", "line 2"),
+        ("a:\xa01\nb: 2".encode(), "no-break space"),
         ("[" * 5000, "past the limit"),
         ("a: &a [*a]", "past the limit"),
         (BOMB, "past the limit"),

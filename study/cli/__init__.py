@@ -1,5 +1,6 @@
 """The `nytt` command. Each command imports what it needs when it runs, to keep start-up quick."""
 
+import io
 import sys
 
 import typer
@@ -22,6 +23,8 @@ app.add_typer(store.app, name="store")
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names may not fit the locale
     try:
         app(arguments, prog_name="nytt")
     except (BadInput, OSError) as error:
