@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -80,7 +82,12 @@ def test_padding_for_tensor_cores_changes_nothing():
         torch.randn(3, 9, 6),
     )
     torch.testing.assert_close(aligned.blstm(lstm, frames, torch.float32), lstm(frames)[0])
-    first, second = torch.nn.Conv2d(1, 3, 3, padding=1), torch.nn.Conv2d(3, 5, 3, padding=1)
-    maps = torch.randn(2, 1, 7, 7)
-    padded = aligned.convolve(second, aligned.convolve(first, maps))
-    torch.testing.assert_close(padded[:, :5], second(first(maps)))
+
+
+@each_model
+@pytest.mark.parametrize("kernel", [(1, 1), (3, 5), (5, 15), (3, 19)])
+def test_folding_bins_into_channels_changes_nothing(settings, kernel):
+    model = CnnBlstm(replace(settings, kernel=kernel, channels=(9, 3)), 16000)
+    features = torch.randn(2, 6, 21, model.convolutions[0].in_channels)
+    folded = aligned.convolutions(model.convolutions, features)
+    torch.testing.assert_close(folded, model._convolve(features))

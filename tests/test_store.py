@@ -108,6 +108,8 @@ def test_cleaning_spares_a_running_study_and_an_interrupted_one(store, monkeypat
     store.check_format(create=True)
     commit(store, bank, b"audio", "prepare")
     commit(store, model, b"weights", "train")
+    for someone_elses in ("data/corpus/a.wav", "checkpoints/best.pt"):
+        store.backend.write(someone_elses, b"not ours")
     with leases.Lease(store, "running") as lease:
         lease.cover([bank])
         assert tidy.clean(store, [], unfinished=False, dry_run=False) == []

@@ -1,5 +1,8 @@
 """The product as users run it: commands, Ray, MLflow and a browser."""
 
+import os
+import pty
+import re
 import shutil
 import subprocess
 import sys
@@ -215,3 +218,27 @@ def test_an_installed_copy_runs_from_another_directory(tmp_path):
     )
     assert len(summary(tmp_path / "nytt-runs")["commit"]) == 40
     assert "search" in nytt("list", **elsewhere).stdout
+
+
+def test_a_terminal_gets_a_live_bar_with_the_time_left():
+    code = """
+import time
+from study.plan.stage import Stage
+from study.runner.campaign import Grid
+from study.runner.progress import Progress
+from study.runner.schedule import Schedule
+from study.store import Store
+
+schedule, stage = Schedule(Store("nowhere")), Stage("train", {}, cost=1)
+schedule.want([stage])
+with Progress(schedule, Grid([]), lambda: 1) as progress:
+    for done in range(1, 5):
+        progress.update(stage.key, done / 1000)
+        time.sleep(0.6)
+"""
+    screen, terminal = pty.openpty()
+    env = {**os.environ, "TERM": "xterm", "COLUMNS": "120"}
+    subprocess.run([sys.executable, "-c", code], stderr=terminal, env=env, check=True)
+    shown = os.read(screen, 1 << 16).decode()
+    assert re.search(r"0/1 trainings, 0:00:0\d elapsed, about 0:\d\d:\d\d left", shown)
+    assert "\x1b[2K" in shown  # it redraws its line

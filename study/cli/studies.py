@@ -106,6 +106,7 @@ def ui(
         raise BadInput(f"{folder} has no MLflow runs yet; run a study first, or give --out")
     say(f"MLflow is starting at http://127.0.0.1:{port}; Ctrl-C stops it.")
     options = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    options += ["--uvicorn-opts", "--log-level warning"]
     options += ["--artifacts-destination", (folder / "mlartifacts").as_uri()]
     # The URI goes by the environment, since a command line would show its password to all.
     settings = {**environment(), "MLFLOW_BACKEND_STORE_URI": uri}

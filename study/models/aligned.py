@@ -4,6 +4,9 @@ The padding is zeros, so the padded channels and units stay zero and the result 
 """
 
 import warnings
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -16,12 +19,35 @@ def wanted(features: Tensor) -> bool:
     return features.is_cuda and torch.is_autocast_enabled("cuda")
 
 
-def convolve(layer: nn.Conv2d, maps: Tensor) -> Tensor:
-    """Takes and gives maps that may have spare channels."""
-    spare = -layer.out_channels % ALIGNMENT
-    weight = pad(layer.weight, (0, 0, 0, 0, 0, maps.shape[1] - layer.in_channels, 0, spare))
-    bias = None if layer.bias is None else pad(layer.bias, (0, spare))
-    return conv2d(maps, weight, bias, padding=layer.padding)
+def convolutions(layers: Iterable[nn.Module], features: Tensor) -> Tensor:
+    """Layers with ReLUs between them, on (batch, frames, bins, channels)."""
+    *earlier, last = cast(list[nn.Conv2d], list(layers))
+    bins = features.shape[2]
+    maps = pad(features, (0, 0, 0, -bins % ALIGNMENT))
+    for layer, following in pairwise([*earlier, last]):
+        maps = _convolve(layer, maps).relu()
+        if following.kernel_size[1] > 1:  # it must see zeros past the last bin
+            maps = maps * (torch.arange(maps.shape[2], device=maps.device) < bins)[:, None]
+    return _convolve(last, maps)[:, :, :bins, : last.out_channels]
+
+
+def _convolve(layer: nn.Conv2d, maps: Tensor) -> Tensor:
+    """Treats neighbouring bins as more channels, since cuDNN is slow with few of them.
+
+    The kernel becomes block-Toeplitz. That is more arithmetic, at several times the rate.
+    """
+    (batch, frames, bins, channels), width = maps.shape, layer.kernel_size[1]
+    fold, spare = ALIGNMENT if channels < ALIGNMENT else 4, -layer.out_channels % ALIGNMENT
+    reach = -(-(width // 2) // fold)
+    place, group, tap = (torch.arange(n, device=maps.device) for n in (fold, 2 * reach + 1, width))
+    lag = (group - reach) * fold + place[:, None] - place[:, None, None]  # output, input, group
+    choose = (lag[..., None] + width // 2 == tap).float()
+    weight = pad(layer.weight, (0, 0, 0, 0, 0, channels - layer.in_channels, 0, spare))
+    weight = torch.einsum("oitf,pqgf->potgqi", weight, choose).flatten(4).flatten(0, 1)
+    bias = pad(cast(Tensor, layer.bias), (0, spare)).repeat(fold)
+    folded = maps.reshape(batch, frames, bins // fold, -1).permute(0, 3, 1, 2)
+    out = conv2d(folded, weight.permute(0, 3, 1, 2), bias, padding=(layer.kernel_size[0] // 2, reach))
+    return out.permute(0, 2, 3, 1).reshape(batch, frames, bins, -1)
 
 
 def blstm(layer: nn.LSTM, frames: Tensor, dtype: torch.dtype = torch.bfloat16) -> Tensor:

@@ -1,7 +1,6 @@
 """The CNN-BLSTM: from the log-amplitude spectrogram to a complex mask."""
 
 from itertools import pairwise
-from typing import cast
 
 import numpy as np
 import torch
@@ -53,12 +52,10 @@ class CnnBlstm(nn.Module):
     def mask(self, spectrum: Tensor) -> Tensor:
         """A complex mask for a spectrum (batch, frames, bins). It does not depend on the level."""
         features = self._features(spectrum)
-        maps = torch.stack(features, dim=3).permute(0, 3, 1, 2)  # channels stay last in memory
+        maps = torch.stack(features, dim=3)
         on_gpu = aligned.wanted(maps)
-        for layer in self.convolutions:
-            maps = aligned.convolve(cast(nn.Conv2d, layer), maps) if on_gpu else layer(maps)
-            maps = maps.relu_() if layer is not self.convolutions[-1] else maps
-        summary, *local = maps.permute(0, 2, 3, 1)[..., :2].unbind(3)
+        maps = aligned.convolutions(self.convolutions, maps) if on_gpu else self._convolve(maps)
+        summary, *local = maps.unbind(3)
         if self.settings.local_path:
             summary = summary + features[1]
         frames = self.project(summary)
@@ -68,6 +65,13 @@ class CnnBlstm(nn.Module):
             gate = (parts[0] + local[0]).addcmul(self.slope, features[1]).sigmoid()
             parts = (gate, 0.1 * parts[1])
         return self.to_bins(parts)
+
+    def _convolve(self, features: Tensor) -> Tensor:
+        *earlier, last = self.convolutions
+        maps = features.permute(0, 3, 1, 2)  # channels stay last in memory
+        for layer in earlier:
+            maps = layer(maps).relu_()
+        return torch.permute(last(maps), (0, 2, 3, 1))
 
     def band_power(self, spectrum: Tensor) -> Tensor:
         squares = torch.view_as_real(spectrum).square()

@@ -44,7 +44,7 @@ class Cluster:
         import ray
 
         self._started = True
-        if ray.is_initialized():  # by a program that calls us
+        if ray.is_initialized():  # the benchmarks start one with pretend CPUs
             return
         quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
         if not self.remote:

@@ -10,7 +10,9 @@ from study.store import Store
 from study.store.leases import live_leases
 
 PRECIOUS = ("train", "score")  # slow to make, or what a report rests on
-ATTEMPT = re.compile(r"([0-9a-f]{20})-[0-9a-f]{8}")
+# A store may be put in a folder that has a `data` or `checkpoints` of its own.
+KEY = re.compile("[0-9a-f]{20}")
+ATTEMPT = re.compile(f"({KEY.pattern})-[0-9a-f]{{8}}")
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,12 @@ def inventory(store: Store) -> list[Item]:
         sizes[name.split("/")[0]] += entry.size
     items = []
     for folder, size in sizes.items():
-        if match := ATTEMPT.fullmatch(folder):  # anything else was not put here by us
+        if match := ATTEMPT.fullmatch(folder):
             manifest = store.get(f"stages/{match[1]}")
             committed = manifest and manifest["folder"] == f"data/{folder}"
             kind = manifest["kind"] if committed else "leftover"
             items.append(Item(kind, match[1], f"data/{folder}", size))
-    saved = store.backend.list("checkpoints").items()
+    saved = [(k, e) for k, e in store.backend.list("checkpoints").items() if KEY.fullmatch(k)]
     return items + [Item("checkpoint", key, f"checkpoints/{key}", e.size) for key, e in saved]
 
 

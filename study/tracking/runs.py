@@ -59,7 +59,8 @@ class RunLog:
             return str(found.experiment_id)
         served = self._client.tracking_uri.startswith(("http", "databricks"))
         location = None if served else (self._out / "mlartifacts").as_uri()
-        return self._client.create_experiment(self._record["study"], location)
+        kind = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens on LLM tools
+        return self._client.create_experiment(self._record["study"], location, kind)
 
     def _existing(self) -> Iterator[Run]:
         token = None
