@@ -66,7 +66,7 @@ def makespan(slots):
     ray.init("local", num_cpus=slots, include_dashboard=False, logging_level=logging.ERROR)
     with tempfile.TemporaryDirectory() as folder, Cluster(spec.resources) as cluster:
         cluster.start()
-        cluster.survey(store := Store(folder), None, write=False)
+        cluster.survey(store := Store(folder), [], write=False)
         with Lease(store, "benchmark") as lease:
             schedule, began = Schedule(store, lease), time.perf_counter()
             schedule.want(stand_ins[stage.key] for stage in wanted)

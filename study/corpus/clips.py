@@ -28,6 +28,13 @@ class Corpus:
         """The noise families that have a part."""
         return [name for name, parts in self.noise.items() if part in parts]
 
+    def sample_files(self) -> list[str]:
+        """A file from each part, since the parts may lie on different disks."""
+        parts = [
+            clips for source in (self.speech, *self.noise.values()) for clips in source.values()
+        ]
+        return [clips[0].path for clips in parts if clips[0].path]
+
     def summary(self) -> dict[str, Any]:
         parts = {("speech", part): clips for part, clips in self.speech.items()}
         for family, family_parts in self.noise.items():

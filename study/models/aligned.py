@@ -46,7 +46,9 @@ def _convolve(layer: nn.Conv2d, maps: Tensor) -> Tensor:
     weight = torch.einsum("oitf,pqgf->potgqi", weight, choose).flatten(4).flatten(0, 1)
     bias = pad(cast(Tensor, layer.bias), (0, spare)).repeat(fold)
     folded = maps.reshape(batch, frames, bins // fold, -1).permute(0, 3, 1, 2)
-    out = conv2d(folded, weight.permute(0, 3, 1, 2), bias, padding=(layer.kernel_size[0] // 2, reach))
+    out = conv2d(
+        folded, weight.permute(0, 3, 1, 2), bias, padding=(layer.kernel_size[0] // 2, reach)
+    )
     return out.permute(0, 2, 3, 1).reshape(batch, frames, bins, -1)
 
 

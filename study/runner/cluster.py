@@ -49,6 +49,9 @@ class Cluster:
         quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
         if not self.remote:
             ray.init("local", include_dashboard=False, **quiet)
+            self.totals()  # Ray may count fewer than we did, as in a container
+            if lack := self._lack(self.shapes.get("gpu", self.shapes["cpu"]), [self._totals]):
+                raise BadInput(f"resources: {lack}")
         else:
             try:
                 ray.init(**quiet)
@@ -73,7 +76,7 @@ class Cluster:
             self._totals, self._counted = ray.cluster_resources(), time.monotonic()
         return self._totals
 
-    def survey(self, store: Store, corpus_file: str | None, write: bool) -> None:
+    def survey(self, store: Store, corpus_files: list[str], write: bool) -> None:
         """Refuse a cluster on which the study could never finish, and settle the trials' shapes."""
         if self.remote:
             self.start()
@@ -83,7 +86,7 @@ class Cluster:
                 raise BadInput(f"resources: {lack}")
             time.sleep(0.5)
         if self.remote:
-            self.nodes = self._probe_nodes(store, corpus_file, write)
+            self.nodes = self._probe_nodes(store, corpus_files, write)
 
     def _settle_shapes(self) -> str | None:
         nodes = [self._totals]
@@ -95,7 +98,10 @@ class Cluster:
         self.shapes: dict[Pool, Shape] = {"cpu": {"CPU": 1 if gpus else self.resources.cpus}}
         if gpus:
             self.shapes["gpu"] = {"CPU": self.resources.cpus, "GPU": gpus}
-        need = self.shapes.get("gpu", self.shapes["cpu"])
+        return self._lack(self.shapes.get("gpu", self.shapes["cpu"]), nodes)
+
+    @staticmethod
+    def _lack(need: Shape, nodes: list[Shape]) -> str | None:
         if any(all(node.get(name, 0) >= amount for name, amount in need.items()) for node in nodes):
             return None
         asked = " and ".join(f"{amount:g} {name}" for name, amount in need.items())
@@ -126,7 +132,7 @@ class Cluster:
         fast = all(node["gpu_bf16"] if self.gpu else node["cpu_bf16"] for node in trainers)
         return "bf16" if fast else "fp32"
 
-    def _probe_nodes(self, store: Store, corpus_file: str | None, write: bool) -> list[Hardware]:
+    def _probe_nodes(self, store: Store, corpus_files: list[str], write: bool) -> list[Hardware]:
         import ray
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy as OnNode
 
@@ -138,7 +144,7 @@ class Cluster:
                 store.put(token, True)
             replies = [
                 probe.options(scheduling_strategy=OnNode(node["NodeID"], soft=False)).remote(
-                    store.uri, token, corpus_file, {k: kind.version for k, kind in KINDS.items()}
+                    store.uri, token, corpus_files, {k: kind.version for k, kind in KINDS.items()}
                 )
                 for node in nodes
             ]
@@ -167,7 +173,7 @@ def _worker_nodes() -> list[dict[str, Any]]:
 
 
 def _probe(
-    uri: str, token: str | None, corpus_file: str | None, versions: dict[str, int]
+    uri: str, token: str | None, corpus_files: list[str], versions: dict[str, int]
 ) -> Hardware:
     """Runs on each node."""
     if versions != {name: kind.version for name, kind in KINDS.items()}:
@@ -177,6 +183,7 @@ def _probe(
         if not store.get(token):
             raise BadInput(f"does not see the store at {uri}; use a shared folder or S3")
         store.put(token, True)
-    if corpus_file and not Path(corpus_file).is_file():
-        raise BadInput(f"does not see {corpus_file}; every node needs the corpus at that path")
+    for file in corpus_files:
+        if not Path(file).is_file():
+            raise BadInput(f"does not see {file}; every node needs the corpus at that path")
     return describe_hardware()

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from study.errors import BadInput, suggest
+from study.runner.campaign import Campaign
+from study.runner.schedule import Schedule
 from study.stages import KINDS
 from study.store import Store
 
@@ -29,6 +31,24 @@ def provenance() -> dict[str, Any]:
         "commit": _commit(),
         "versions": {**versions, "python": platform.python_version()},
         "stage_versions": {name: kind.version for name, kind in KINDS.items()},
+    }
+
+
+def outcome(schedule: Schedule, campaign: Campaign) -> dict[str, Any]:
+    """How the run stands now."""
+    stages = schedule.stages
+    trainings = (stage.config["training"] for stage in stages.values() if stage.kind == "train")
+    return {
+        "precision": sorted({training["precision"] for training in trainings}),
+        "stages": schedule.counts(),
+        "failures": {
+            key: {**fault, "stage": f"{stages[key].kind}: {stages[key].label}"}
+            for key, fault in schedule.faults.items()
+        },
+        "unmade": [key for key in stages if schedule.state[key] not in ("stored", "idle")],
+        "results": [result.to_json() for result in campaign.results()],
+        **campaign.details(),
+        "jobs": {key: stage.job() for key, stage in stages.items()},
     }
 
 

@@ -18,7 +18,7 @@ from study.report.listings import print_plan
 from study.runner.campaign import Campaign, Grid
 from study.runner.cluster import Cluster
 from study.runner.progress import Progress
-from study.runner.record import Record, new_run_name, provenance
+from study.runner.record import Record, new_run_name, outcome, provenance
 from study.runner.schedule import Schedule
 from study.store import Store
 from study.store.leases import Lease
@@ -40,7 +40,7 @@ def run_study(study: str, spec: Spec, out: Path, store: Store, dry_run: bool = F
 
     with ExitStack() as held:
         cluster = held.enter_context(Cluster(spec.resources))
-        cluster.survey(store, corpus.speech["train"][0].path, write=not dry_run)
+        cluster.survey(store, corpus.sample_files(), write=not dry_run)
         protocol = Protocol(spec, corpus, cluster.auto_precision())
         lease = None if dry_run else held.enter_context(Lease(store, run))
         schedule = Schedule(store, lease, cluster.gpu)
@@ -64,32 +64,10 @@ def run_study(study: str, spec: Spec, out: Path, store: Store, dry_run: bool = F
             "config": spec.model_dump(mode="json"),
             **provenance(),
             "hardware": cluster.nodes,
-            "precision": sorted(
-                {
-                    s.config["training"]["precision"]
-                    for s in schedule.stages.values()
-                    if s.kind == "train"
-                }
-            ),
         }
 
         def record() -> Record:
-            return {
-                **about,
-                "seconds": time.monotonic() - began,
-                "stages": schedule.counts(),
-                "failures": {
-                    key: {**fault, "stage": f"{stage.kind}: {stage.label}"}
-                    for key, fault in schedule.faults.items()
-                    for stage in [schedule.stages[key]]
-                },
-                "unmade": [
-                    k for k, state in schedule.state.items() if state not in ("stored", "idle")
-                ],
-                "results": [result.to_json() for result in campaign.results()],
-                **campaign.details(),
-                "jobs": {key: stage.job() for key, stage in schedule.stages.items()},
-            }
+            return {**about, "seconds": time.monotonic() - began, **outcome(schedule, campaign)}
 
         follower = held.enter_context(Follower(store, out))
         if schedule.unfinished:

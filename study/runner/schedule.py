@@ -85,6 +85,8 @@ class Schedule:
     def start_tuning(self) -> None:
         """Ray Data cannot run beside trials, so from here on a lost bank is remade in one."""
         self._tuning = True
+        for entry in self._ready.pop("data", []):
+            heapq.heappush(self._ready["cpu"], entry)
 
     def take(self, pool: Pool) -> Stage | None:
         """The most urgent stage whose inputs are stored. It is now running."""

@@ -5,7 +5,6 @@ for stages that are stored.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
@@ -20,26 +19,13 @@ from study.plan.stage import Stage
 from study.report.scores import mean_scores
 from study.runner.record import past_runs
 from study.runner.schedule import Schedule
+from study.search.point import Point, count_trainings
 from study.search.proposer import Proposer, is_weak
 from study.search.space import Params, Space
 from study.store import Damaged, Store
 from study.store.files import digest_json
 
 SEARCH_SEED = 0  # the winner is confirmed on seeds 1 and up, which played no part in choosing it
-
-
-@dataclass
-class Point:
-    name: str  # the trial's number, or `grid-N` for a point that a grid had run
-    params: Params
-    recipe: Recipe
-    chain: list[Trained]
-    proposer: Proposer
-    trial: optuna.Trial
-    ending: dict[str, Any] | None  # as recorded by an earlier run
-    results: list[Result] = field(default_factory=list)
-    scores: list[list[float]] = field(default_factory=list)  # by iteration, then objective
-    state: str = "running"
 
 
 class SearchCampaign:
@@ -95,7 +81,7 @@ class SearchCampaign:
                 continue
             chain = self._chain(self._space.recipe(params))
             if chain[-1].model.key == result["model"] and self._store.has(result["model"]):
-                name = f"grid-{sum(not p.name.isdigit() for p in self._points.values())}"
+                name = f"grid-{sum(p.from_grid for p in self._points.values())}"
                 self._add(name, params, {"state": "complete", "iterations": len(chain)})
 
     def advance(self, schedule: Schedule) -> None:
@@ -227,7 +213,7 @@ class SearchCampaign:
         return results
 
     def outlook(self) -> tuple[str, float]:
-        trials = [point for point in self._points.values() if point.name.isdigit()]
+        trials = [point for point in self._points.values() if not point.from_grid]
         trainings = {t.model.key: t.model.cost for p in trials for t in p.chain[: len(p.results)]}
         if self._finals is not None or not trainings:
             return "testing the winner, " if self._finals else "", 0
@@ -242,9 +228,6 @@ class SearchCampaign:
 
     def details(self) -> dict[str, Any]:
         points = list(self._points.values())
-        trials = [point for point in points if point.name.isdigit()]
-        from_grids = {t.model.key for p in points if not p.name.isdigit() for t in p.chain}
-        reached = [t.model.key for point in trials for t in point.chain[: len(point.results)]]
         winners = [self._winner(p) if self._finals else None for p in self._proposers]
         return {
             "search": {
@@ -268,13 +251,6 @@ class SearchCampaign:
                     }
                     for p in points
                 ],
-                "trainings": {
-                    "proposed": sum(len(point.chain) for point in trials),
-                    "pruned": sum(
-                        len(p.chain) - len(p.results) for p in trials if p.state == "pruned"
-                    ),
-                    "merged": len(reached) - len(set(reached) - from_grids),
-                    "distinct": len(set(reached) - from_grids),
-                },
+                "trainings": count_trainings(points),
             }
         }

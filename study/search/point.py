@@ -1,0 +1,43 @@
+"""A point of the space as it is being tried, and what trying the points cost."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import optuna
+
+from study.plan.protocol import Trained
+from study.plan.recipe import Recipe
+from study.plan.results import Result
+from study.search.proposer import Proposer
+from study.search.space import Params
+
+
+@dataclass
+class Point:
+    name: str  # the trial's number, or `grid-N` for a point that a grid had run
+    params: Params
+    recipe: Recipe
+    chain: list[Trained]
+    proposer: Proposer
+    trial: optuna.Trial
+    ending: dict[str, Any] | None  # as recorded by an earlier run
+    results: list[Result] = field(default_factory=list)
+    scores: list[list[float]] = field(default_factory=list)  # by iteration, then objective
+    state: str = "running"
+
+    @property
+    def from_grid(self) -> bool:
+        return not self.name.isdigit()
+
+
+def count_trainings(points: list[Point]) -> dict[str, int]:
+    """How many the trials asked for, how many pruning and merging saved, and the rest."""
+    trials = [point for point in points if not point.from_grid]
+    free = {trained.model.key for point in points if point.from_grid for trained in point.chain}
+    reached = [t.model.key for point in trials for t in point.chain[: len(point.results)]]
+    return {
+        "proposed": sum(len(point.chain) for point in trials),
+        "pruned": sum(len(p.chain) - len(p.results) for p in trials if p.state == "pruned"),
+        "merged": len(reached) - len(set(reached) - free),
+        "distinct": len(set(reached) - free),
+    }
