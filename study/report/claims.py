@@ -58,7 +58,8 @@ def effect_columns(measured: list[tuple[Effect | None, str]]) -> tuple[list[list
             continue
         value, low, high = (number(x, metric, "+") for x in (effect.value, effect.low, effect.high))
         p = next(adjusted)
-        rows.append([value, f"{low} to {high}", f"{p:.3f}", verdict(effect.value, p)])
+        shown_p = f"{p:.3f}" if p >= 0.001 else "<0.001"
+        rows.append([value, f"{low} to {high}", shown_p, verdict(effect.value, p)])
     if not effects:
         return rows, []
     counts = {name: sorted({e.counts[name] for e in effects}) for name in effects[0].counts}
