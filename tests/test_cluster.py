@@ -15,13 +15,13 @@ import pytest
 from mlflow import MlflowClient
 
 import services
-from helpers import ROOT, listening_on, nytt, results, run_here, sets, summary, wait_until
+from helpers import ONE_CELL, ROOT, listening_on, nytt, results, run_here, sets, summary, wait_until
 from store_contract import StoreContract
 from study.store import Store
 
 pytestmark = pytest.mark.cluster
 HEAD, WORKER, LATE_WORKER = 21000, 21400, 21800
-SMALL = ["n_obs=traffic", "n_add=traffic", "iterations=2", "metrics=si_sdr"]
+SMALL = [*ONE_CELL, "metrics=si_sdr"]
 
 
 @pytest.fixture(scope="module")

@@ -12,6 +12,7 @@ import pytest
 from mlflow import MlflowClient
 
 from helpers import (
+    ONE_CELL,
     command,
     free_port,
     listening_on,
@@ -28,7 +29,7 @@ SLOW = [
     *["n_obs=traffic", "n_add=traffic", "methods=[ctt, nytt]", "metrics=si_sdr"],
     *["training.steps=1500", "training.validate_every=100", "resources.checkpoint_s=0.2"],
 ]
-QUICK = ["n_obs=traffic", "n_add=traffic", "iterations=2", "metrics=si_sdr"]
+QUICK = [*ONE_CELL, "metrics=si_sdr"]
 
 
 def grid(out, *overrides):

@@ -49,8 +49,8 @@ class Cluster:
         quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
         if not self.remote:
             ray.init("local", include_dashboard=False, **quiet)
-            self.totals()  # Ray may count fewer than we did, as in a container
-            if lack := self._lack(self.shapes.get("gpu", self.shapes["cpu"]), [self._totals]):
+            # Ray may count fewer than we did, as in a container.
+            if lack := self._lack([self.totals()]):
                 raise BadInput(f"resources: {lack}")
         else:
             try:
@@ -98,10 +98,10 @@ class Cluster:
         self.shapes: dict[Pool, Shape] = {"cpu": {"CPU": 1 if gpus else self.resources.cpus}}
         if gpus:
             self.shapes["gpu"] = {"CPU": self.resources.cpus, "GPU": gpus}
-        return self._lack(self.shapes.get("gpu", self.shapes["cpu"]), nodes)
+        return self._lack(nodes)
 
-    @staticmethod
-    def _lack(need: Shape, nodes: list[Shape]) -> str | None:
+    def _lack(self, nodes: list[Shape]) -> str | None:
+        need = self.shapes.get("gpu", self.shapes["cpu"])
         if any(all(node.get(name, 0) >= amount for name, amount in need.items()) for node in nodes):
             return None
         asked = " and ".join(f"{amount:g} {name}" for name, amount in need.items())

@@ -214,7 +214,7 @@ class SearchCampaign:
 
     def outlook(self) -> tuple[str, float]:
         trials = [point for point in self._points.values() if not point.from_grid]
-        trainings = {t.model.key: t.model.cost for p in trials for t in p.chain[: len(p.results)]}
+        trainings = {t.model.key: t.model.cost for p in trials for t in p.reached}
         if self._finals is not None or not trainings:
             return "testing the winner, " if self._finals else "", 0
         each, default = fmean(trainings.values()), self._spec.iterations

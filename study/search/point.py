@@ -29,12 +29,17 @@ class Point:
     def from_grid(self) -> bool:
         return not self.name.isdigit()
 
+    @property
+    def reached(self) -> list[Trained]:
+        """The trainings that it has asked for so far."""
+        return self.chain[: len(self.results)]
+
 
 def count_trainings(points: list[Point]) -> dict[str, int]:
     """How many the trials asked for, how many pruning and merging saved, and the rest."""
     trials = [point for point in points if not point.from_grid]
     free = {trained.model.key for point in points if point.from_grid for trained in point.chain}
-    reached = [t.model.key for point in trials for t in point.chain[: len(point.results)]]
+    reached = [trained.model.key for point in trials for trained in point.reached]
     return {
         "proposed": sum(len(point.chain) for point in trials),
         "pruned": sum(len(p.chain) - len(p.results) for p in trials if p.state == "pruned"),
