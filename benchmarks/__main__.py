@@ -4,18 +4,26 @@ import argparse
 import json
 from pathlib import Path
 
-from benchmarks import grid, scheduling
+from benchmarks import files, grid, nmf, overheads, parts, scheduling, steps
 
 OUTPUT = Path("bench.json")
 BENCHMARKS = {
     "grid": lambda options: grid.measure(options.data, options.set),
+    "steps": lambda _: steps.measure(),
+    "stoi": lambda options: [parts.stoi(options.data)],
+    "srmr": lambda options: [parts.srmr(options.data)],
+    "rir_bank": lambda _: [parts.rir_bank()],
+    "enhance": lambda options: [files.enhance(options.data)],
+    "nmf": lambda options: [nmf.measure(options.data)],
+    "scaling": lambda options: [overheads.scaling(options.data)],
+    "overheads": lambda options: [overheads.measure()],
     "makespan": lambda options: [scheduling.makespan(slots) for slots in options.slots],
     "plan": lambda _: [scheduling.planning()],
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", help=f"any of: {', '.join(BENCHMARKS)}")
-parser.add_argument("--data", help="the grid's data file; by default, the synthetic corpus")
+parser.add_argument("--data", help="a data file; by default, the synthetic corpus")
 parser.add_argument("--set", action="append", default=[], help="a change to both sides' grid")
 parser.add_argument("--slots", type=int, nargs="+", default=[2, 8, 32], help="for makespan")
 options = parser.parse_args()

@@ -2,51 +2,46 @@
 
     python -m benchmarks.gpu
 
-It needs only torch, NumPy and SciPy, and makes its own audio. Without a GPU it runs the same
-checks on the CPU, at small sizes. It exits with status 1 if a check fails.
+It needs only torch, torchaudio, NumPy and SciPy, and makes its own audio. Without a GPU it runs
+the same checks on the CPU, at small sizes. It exits with status 1 if a check fails.
 """
 
 import json
 import sys
-import tempfile
-import time
 from dataclasses import replace
-from itertools import islice
-from pathlib import Path
+from itertools import chain, islice
 
 import numpy as np
 import torch
 
-from benchmarks import stock
-from study.audio.bank import Bank, Signals, power, write_index, write_shard
-from study.corpus.sounds import render
+from benchmarks.steps import RATE, SNR_Y, bank, cases, compare, trainer
+from study.audio.bank import Signals
 from study.degradations.noise import AddedNoise
-from study.degradations.snr import Uniform
 from study.metrics.si_sdr import si_sdr
-from study.models.cnn_blstm import CnnBlstm
+from study.models.base import build_model
 from study.models.inference import enhance
-from study.models.settings import CnnBlstmSettings
+from study.models.settings import (
+    ARCHITECTURES,
+    CnnBlstmSettings,
+    ConvTasNetSettings,
+    DemucsSettings,
+)
+from study.separation.dictionaries import learn_dictionary
+from study.separation.masks import separate
+from study.separation.settings import Nmf
 from study.training.batches import Data
 from study.training.device import prepare_device
+from study.training.objectives import OBJECTIVES
 from study.training.settings import Training
-from study.training.trainer import Seeds, Trainer
 
-RATE, SNR_Y = 16000, Uniform(-5, 5)
 SMALL = CnnBlstmSettings(32, 16, (8,), (5, 3), hidden=64, layers=1, bands=64, local_path=True)
 SHORT = Training(None, 300, 16, None, 1, 5e-3, "warmup_linear", 0.99, 0.5, 50, 16, "fp32")
+TINY = {
+    "cnn_blstm": SMALL,
+    "conv_tasnet": ConvTasNetSettings(4, 16, 8, 16, 3, 1),
+    "demucs": DemucsSettings(4, 3),
+}
 TABLE_4_STEPS = 24 * 300_000
-
-
-def bank(folder, kind, part, count):
-    clips = [render(f"{kind}/0/{part}{i}/0/4", RATE) for i in range(count)]
-    clips = [clip * np.float32(0.05 / np.sqrt(power(clip))) for clip in clips]
-    (folder := Path(folder, f"{kind}-{part}")).mkdir()
-    write_index(folder, write_shard(folder / "0", ((c, {"group": i}) for i, c in enumerate(clips))))
-    return Bank(folder)
-
-
-def trainer(data, model, settings, device):
-    return Trainer(lambda: CnnBlstm(model, RATE), data, settings, Seeds(0, 1, 0), device)
 
 
 def finish(training):
@@ -61,8 +56,8 @@ def checks(data, test, device):
     def gain(model):
         return np.mean([si_sdr(s, enhance(model, y, RATE)) - si_sdr(s, y) for s, y in test])
 
-    for name, sizes in [("paper", CnnBlstmSettings()), ("quick", SMALL)]:
-        model, noisy = CnnBlstm(sizes, RATE), test[0][1]
+    for name, sizes in [*((n, kind()) for n, kind in ARCHITECTURES.items()), ("quick", SMALL)]:
+        model, noisy = build_model(sizes, RATE), test[0][1][:RATE]
         on_cpu = enhance(model, noisy, RATE)
         agreement = si_sdr(on_cpu, enhance(model.to(device), noisy, RATE))
         yield f"{name} model's output against the CPU's, dB", agreement, (80, np.inf)
@@ -94,59 +89,71 @@ def checks(data, test, device):
         yield "paper model's gain after 600 steps, dB", gain(model), (1, np.inf)
 
 
-def seconds_per_step(steps, device, warm_up, count):
-    def clock(taken):
-        list(islice(steps, taken))
-        if device == "cuda":
-            torch.cuda.synchronize()
-        return time.perf_counter()
+def device_checks(speech, device):
+    """Each degradation, loss and objective, and the NMF, against the CPU. Yields as `checks`."""
+    for name, case in cases(speech).items():
+        data, sizes = case.data, TINY[name]
+        for kind in (
+            ("nytt", "mixit", "remixit", "discriminative") if name == "cnn_blstm" else ["nytt"]
+        ):
+            brief = replace(
+                SHORT,
+                steps=6,
+                batch_size=2,
+                learning_rate=1e-3,
+                validation_pairs=2,
+                loss=case.training.loss,
+            )
+            losses = []
+            for where in ("cpu", device):
+                objective = OBJECTIVES[kind](*[0.05] * (kind == "discriminative"))
+                finish(training := trainer(data, sizes, brief, where, objective))
+                losses.append(training.curve[-1]["validation"])
+            yield (
+                f"{name}, {kind}: loss after 6 steps less the CPU's",
+                losses[1] - losses[0],
+                (-0.01, 0.01),
+            )
+    voices, settings, split = (
+        ([speech[0], speech[1]], [speech[2], speech[3]]),
+        Nmf(atoms=8, iterations=8),
+        [],
+    )
+    for where in ("cpu", device):
+        dictionaries = [learn_dictionary(some, RATE, settings, 0, where)[0] for some in voices]
+        split.append(separate([speech[0] + speech[2]], dictionaries, RATE, settings)[0][0])
+    yield "NMF's estimate against the CPU's, dB", si_sdr(*split), (30, np.inf)
 
-    began = clock(warm_up)
-    return (clock(count) - began) / count
 
-
-def timings(data, noise, device):
-    """A training step, mixing included."""
-    endless = {"epochs": None, "steps": 10**4, "validate_every": 10**4}
-    cases = {"quick": (SMALL, replace(SHORT, **endless), 20, 300)}
-    if device == "cuda":
-        cases["paper"] = (CnnBlstmSettings(), Training(**endless), 10, 100)
-    targets = [data.targets[item] for item in range(len(data.targets))]
-    recordings = [[np.array(noise[item])] for item in range(len(noise))]
-    for name, (sizes, settings, *counts) in cases.items():
-        pairs = stock.Pairs(targets, recordings, SNR_Y, round(settings.segment_s * RATE))
-        model, workers = stock.StockModel(sizes, RATE).to(device), 4 * (device == "cuda")
-        with torch.backends.cudnn.flags(enabled=True, allow_tf32=True):  # PyTorch's default
-            steps = stock.steps(model, pairs, settings, 10**4, device, workers)
-            row = {
-                "name": f"{device}_step_{name}",
-                "baseline_s": seconds_per_step(steps, device, *counts),
-            }
-        del steps, model
-        for key, precision in [("ours_fp32_s", "fp32"), ("ours_s", "bf16" if workers else "fp32")]:
-            steps = trainer(data, sizes, replace(settings, precision=precision), device).run()
-            row[key] = seconds_per_step(steps, device, *counts)
-        row["ratio"] = row["baseline_s"] / row["ours_s"]
+def timings(speech, device):
+    """A training step, mixing included. A CPU's paper-size steps are left to `make bench`."""
+    found = cases(speech)
+    quick = found["cnn_blstm"]._replace(model=SMALL, training=SHORT)
+    yield compare(f"{device}_step_quick", quick, device, 20, 300 if device == "cuda" else 20)
+    for name, case in found.items() if device == "cuda" else ():
+        row = compare(f"cuda_step_{name}", case, device, 10, 50)
         yield row | (
-            {"table_4_hours": row["ours_s"] * TABLE_4_STEPS / 3600} if name == "paper" else {}
+            {"table_4_hours": row["ours_s"] * TABLE_4_STEPS / 3600} if name == "cnn_blstm" else {}
         )
 
 
 def main():
     device, failed = prepare_device(1, gpu=True), 0
     print(torch.cuda.get_device_name() if device == "cuda" else "No GPU", torch.__version__)
-    with tempfile.TemporaryDirectory() as folder:
-        speech, observed = (bank(folder, kind, "train", 100) for kind in ("voice", "machines"))
-        noise = bank(folder, "traffic", "added", 20)
-        targets = Signals([speech, observed], [np.ones(100), np.full(100, 0.3)])
-        data = Data(targets, np.arange(100) >= 90, AddedNoise(noise, SNR_Y), RATE)
-        clean, test_noise = (bank(folder, kind, "test", 12) for kind in ("voice", "traffic"))
-        test = [(clean[i], clean[i] + test_noise[i] * np.float32(0.7)) for i in range(12)]
-        for name, value, (low, high) in checks(data, test, device):
-            failed += not low <= value <= high
-            print(f"{'ok' if low <= value <= high else 'FAILED':6} {name}: {value:.4f}", flush=True)
-        for row in timings(data, noise, device):
-            print(json.dumps(row), flush=True)
+    speech, observed = (bank(kind, "train", 100) for kind in ("voice", "machines"))
+    targets = Signals([speech, observed], [np.ones(100), np.full(100, 0.3)])
+    data = Data(
+        targets, np.arange(100) >= 90, AddedNoise(bank("traffic", "added", 20), SNR_Y), RATE
+    )
+    clean, test_noise = (bank(kind, "test", 12) for kind in ("voice", "traffic"))
+    test = [(clean[i], clean[i] + test_noise[i] * np.float32(0.7)) for i in range(12)]
+    for name, value, (low, high) in chain(
+        checks(data, test, device), device_checks(speech, device)
+    ):
+        failed += not low <= value <= high
+        print(f"{'ok' if low <= value <= high else 'FAILED':6} {name}: {value:.4f}", flush=True)
+    for row in timings(speech, device):
+        print(json.dumps(row), flush=True)
     sys.exit(1 if failed else 0)
 
 

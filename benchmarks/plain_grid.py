@@ -21,9 +21,9 @@ from pystoi import stoi
 
 from benchmarks import stock
 from study.metrics.si_sdr import si_sdr
+from study.plan.enhancement import Enhancement
 from study.plan.grid import grid_cells
 from study.plan.load import load_spec
-from study.plan.protocol import Protocol
 from study.plan.stage import Stage, with_ancestors
 from study.runner.run import read_corpus
 from study.stages.context import Context
@@ -40,7 +40,7 @@ def make_bank(job, uri):
 def load_audio(protocol, cells, store, cores):
     sources = {split: protocol.unprocessed(split) for split in ("test", "dev")}
     sources |= {("noisy", cell.n_obs): protocol.noisy_targets(cell) for cell in cells}
-    added = {name: protocol.added_noise(name) for name in protocol.corpus.families("added")}
+    added = {name: protocol.noise(name, "added") for name in protocol.corpus.families("added")}
     inputs = [stage for source in sources.values() for stage in source.inputs.values()]
     banks = sorted(with_ancestors([*inputs, *added.values()]).values(), key=lambda s: -s.cost)
     with multiprocessing.get_context("fork").Pool(cores) as pool:
@@ -115,7 +115,7 @@ def main(output, data, *overrides):
     with tempfile.TemporaryDirectory() as scratch:
         corpus = read_corpus(spec, Path(scratch))
         began, cells = time.perf_counter(), grid_cells(spec, corpus)
-        load_audio(Protocol(spec, corpus, "fp32"), cells, Store(scratch), cores)
+        load_audio(Enhancement(spec, corpus, "fp32"), cells, Store(scratch), cores)
     plain = [cell for cell in cells if ">" not in cell.n_add]
     jobs = [("iter_nytt", cell) for cell in cells] + [("nytt", cell) for cell in plain]
     jobs += [("ctt", cell) for cell in {cell.n_add: cell for cell in plain}.values()]

@@ -10,9 +10,9 @@ from dataclasses import replace
 import ray
 
 from study.corpus.synthetic import synthetic_corpus
+from study.plan.enhancement import Enhancement
 from study.plan.grid import grid_cells, grid_results
 from study.plan.load import load_spec
-from study.plan.protocol import Protocol
 from study.plan.stage import with_ancestors
 from study.runner.campaign import Grid
 from study.runner.cluster import LOCAL_SETTINGS, Cluster
@@ -39,7 +39,7 @@ class StandIn(StageTrial):
 def plan(seeds, *overrides):
     _, spec = load_spec("mismatch_grid", {"seeds": seeds}, list(overrides))
     corpus = synthetic_corpus(spec.corpus, spec.data_seed)
-    results = grid_results(spec, grid_cells(spec, corpus), Protocol(spec, corpus, "fp32"))
+    results = grid_results(spec, grid_cells(spec, corpus), Enhancement(spec, corpus, "fp32"))
     return spec, [stage for result in results for stage in result.stages()]
 
 

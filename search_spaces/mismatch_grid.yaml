@@ -1,11 +1,12 @@
 title: Mismatch between observed, added and test noise
-description: CTT, NyTT and IterNyTT over every pairing of observed and added noise (Table 4)
+description: CTT, NyTT and IterNyTT over every pairing of observed and added noise (Table 4, Figure 5)
 
 grid:
   n_obs: all
   n_add: all
 iterations: 3
 switch_added_noise: true
+figures: [heat_map, by_input_snr, loss_curves, noise_map]
 
 claims:
   - name: a

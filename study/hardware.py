@@ -31,3 +31,7 @@ def describe_hardware() -> Hardware:
         "gpus": [card for card, _ in cards],
         "gpu_bf16": all(int(major) >= 8 for _, major in cards) if cards else cpu_bf16,
     }
+
+
+def usable_cpus() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -83,6 +83,8 @@ def check(schema: type[S], content: dict[str, Any], source: str) -> S:
     """The content as the schema's type, or a message that names each wrong key."""
     try:
         return schema.model_validate(content)
+    except BadInput as error:  # from a part that has a schema of its own
+        raise BadInput(f"{source}: {error}") from None
     except ValidationError as error:
         faults = []
         for fault in error.errors():

@@ -14,6 +14,12 @@ settings.register_profile("quick", derandomize=True, max_examples=40, deadline=N
 settings.load_profile("quick")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def home(tmp_path_factory):
+    """Commands without --out keep a cache, which must not be the user's."""
+    os.environ["NYTT_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
 def pytest_configure():
     for name in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI", "NYTT_HOME", "NYTT_STORE"):
         os.environ.pop(name, None)

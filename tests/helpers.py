@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pandas as pd
 import psutil
 import pytest
 import soundfile
+from playwright.sync_api import sync_playwright
 
 from study.audio.bank import Bank, write_index, write_shard
 from study.corpus.sounds import render
@@ -128,3 +130,24 @@ def flip_a_byte(path):
     data = bytearray(path.read_bytes())
     data[len(data) // 2] ^= 0x10
     path.write_bytes(data)
+
+
+def report_table(out, name, study="mismatch_grid"):
+    lines = (out / study / "tables" / f"{name}.md").read_text().splitlines()
+    head, _, *rows = (
+        [cell.strip().replace("\\", "") for cell in line.split("|")[1:-1]]
+        for line in lines
+        if line.startswith("|")
+    )
+    return pd.DataFrame(rows, columns=head)
+
+
+@contextlib.contextmanager
+def browser_page():
+    program = next(
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+    )
+    if not program:
+        pytest.skip("needs Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program).new_page()

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from helpers import REAL_AUDIO, make_corpus, needs_real_audio, sound
 from study.corpus import splits
 from study.corpus.clips import Clip, CorpusSettings
-from study.corpus.load import load_corpus
+from study.corpus.load import DataFolder
 from study.errors import BadInput
 
 
@@ -20,7 +20,7 @@ def data(tmp_path):
 
 
 def load(data):
-    return load_corpus(data, CorpusSettings(), 0, data.parent.parent / "cache")
+    return DataFolder(data, CorpusSettings(), 0, data.parent.parent / "cache").corpus()
 
 
 def edit(data, **changes):
@@ -152,7 +152,7 @@ def test_a_bad_data_file_names_its_key(data, changes, message):
 
 @needs_real_audio
 def test_the_real_corpus_splits_without_leaks(tmp_path):
-    corpus = load_corpus(REAL_AUDIO / "data.yaml", CorpusSettings(), 0, tmp_path)
+    corpus = DataFolder(REAL_AUDIO / "data.yaml", CorpusSettings(), 0, tmp_path).corpus()
     assert len(corpus.speech["test"]) == 64
     assert len({c.group for clips in corpus.noise["outdoor"].values() for c in clips}) == 13
     for parts in [corpus.speech, *corpus.noise.values()]:

@@ -3,14 +3,18 @@ import pesq
 import pystoi
 import pytest
 import soundfile
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import signal
+from torchmetrics.functional.audio import speech_reverberation_modulation_energy_ratio
 
 from helpers import REAL_AUDIO, needs_real_audio, sound
+from study.audio import files
 from study.metrics import score
 from study.report.scores import means_of
 
-METRICS = ["si_sdr", "pesq", "stoi"]
+METRICS = ["si_sdr", "pesq", "stoi", "srmr", "sdr", "snr"]
 
 
 def noisy(speech, level=0.02):
@@ -42,6 +46,19 @@ def test_stoi_and_pesq_agree_with_their_references_on_real_speech():
             pesq.pesq(16000, speech, noisy(speech)),
         ]
         assert found == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(("rate", "echo_s"), [(16000, 0), (16000, 0.8), (8000, 0.3), (44100, 0.3)])
+def test_srmr_is_within_a_percent_of_torchmetrics(rate, echo_s):
+    speech = sound(rate=rate)
+    if REAL_AUDIO.exists():
+        speech = files.read(min((REAL_AUDIO / "speech/test").rglob("*.flac")), rate)[: 2 * rate]
+    tail = np.random.default_rng(0).normal(size=int(echo_s * rate)) * np.geomspace(
+        0.05, 5e-5, int(echo_s * rate)
+    )
+    wet = signal.fftconvolve(speech, [1, *tail])[: len(speech)].astype(np.float32)
+    expected = float(speech_reverberation_modulation_energy_ratio(torch.from_numpy(wet), rate))
+    assert score("srmr", speech, wet, rate).value == pytest.approx(expected, rel=0.01)
 
 
 @pytest.mark.parametrize("metric", METRICS)

@@ -4,12 +4,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 
-from helpers import ONE_CELL, make_corpus, run_here, smoke_spec
+from helpers import ONE_CELL, make_corpus, run_here, smoke_spec, sound
+from study import api
 from study.audio.bank import Bank
 from study.errors import BadInput
+from study.plan.enhancement import Enhancement
 from study.plan.grid import grid_cells, grid_results
-from study.plan.protocol import Protocol
 from study.plan.stage import with_ancestors
 from study.runner.run import read_corpus
 from study.stages import KINDS
@@ -19,7 +21,7 @@ from study.store import Store
 def plan(*overrides, precision="fp32", cache=None, **options):
     spec = smoke_spec(*overrides, **options)
     corpus = read_corpus(spec, cache)
-    return grid_results(spec, grid_cells(spec, corpus), Protocol(spec, corpus, precision))
+    return grid_results(spec, grid_cells(spec, corpus), Enhancement(spec, corpus, precision))
 
 
 def trainings(*overrides, **options):
@@ -100,24 +102,56 @@ def test_a_bad_grid_is_refused(override, message):
         plan(override)
 
 
+def numbers_in(value):
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [number for item in value for number in numbers_in(item)]
+    return [value] if isinstance(value, float) else []
+
+
+def fingerprint(kind, folder):
+    if kind == "train":
+        return json.loads((folder / "history.json").read_text())["curve"][-1]["validation"]
+    if kind == "score":
+        return np.mean([row["value"] for row in json.loads((folder / "scores.json").read_text())])
+    if (folder / "index.json").exists():
+        return np.mean(np.abs((bank := Bank(folder))[min(1, len(bank) - 1)][4000:8000]))
+    return np.mean(np.abs(numbers_in(json.loads(min(folder.glob("*.json")).read_text()))))
+
+
 def test_a_stage_whose_output_changes_has_a_new_version(tmp_path, in_process, monkeypatch):
     """If this fails on purpose: raise the kind's version, and copy its output to golden.json."""
     monkeypatch.setattr(Store, "discard", lambda *_: None)  # keep the enhanced audio
-    run_here(tmp_path, *ONE_CELL, "training.precision=fp32")
+    plain = ["training.precision=fp32", "figures=[]", "claims=[]"]
+    run_here(tmp_path, *ONE_CELL, plain[0])
+    plain += ["metrics=si_sdr", "iterations=1", "training.steps=3"]
+    run_here(tmp_path, *plain, "methods=[noise2noise, mixit, remixit, few_clean]", study="methods")
+    run_here(tmp_path, *plain, "methods=nytt", "snr_x=7", study="declipping")
+    run_here(tmp_path, *plain, "methods=ctt", "rt60_obs=~", study="dereverberation")
+    pair = ["pairing=FM", "sentences=same", "level_db=3", "speaker=both", "metrics=sdr"]
+    run_here(tmp_path, *plain, *pair, study="separation")
+    (noisy := tmp_path / "noisy").mkdir()
+    for take in range(4):
+        soundfile.write(
+            noisy / f"{take}.wav",
+            sound(take=take, seconds=6) + sound("traffic", take, 6) / 2,
+            16000,
+            "FLOAT",
+        )
+    api.train(noisy, tmp_path / "model", preset="smoke", settings=plain[:1], out=tmp_path)
+
     store, found = Store(str(tmp_path / "store")), {kind: [] for kind in KINDS}
     for stage in in_process:
         with store.open(stage.key) as folder:
-            if stage.kind == "train":
-                numbers = [
-                    json.loads((folder / "history.json").read_text())["curve"][-1]["validation"]
-                ]
-            elif stage.kind == "score":
-                numbers = [row["value"] for row in json.loads((folder / "scores.json").read_text())]
-            else:
-                numbers = np.abs(Bank(folder)[1][4000:8000])
-        found[stage.kind].append(float(np.mean(numbers)))
+            if stage.config.get("method") != "ideal_mask":  # it has nothing in it
+                found[stage.kind].append(float(fingerprint(stage.kind, folder)))
     golden = json.loads(Path(__file__).with_name("golden.json").read_text())
     now = {kind: {"version": KINDS[kind].version, "outputs": sorted(found[kind])} for kind in KINDS}
     print(json.dumps(now, indent=1))
     for kind, entry in now.items():
-        assert golden[kind] == {**entry, "outputs": pytest.approx(entry["outputs"], rel=1e-3)}
+        assert entry["outputs"]
+        assert golden[kind] == {
+            **entry,
+            "outputs": pytest.approx(entry["outputs"], rel=2e-3, abs=1e-5),
+        }

@@ -3,21 +3,11 @@ import re
 import pandas as pd
 import pytest
 
-from helpers import ONE_CELL, make_corpus, results, run_here, summary
+from helpers import ONE_CELL, make_corpus, report_table, results, run_here, summary
 from study.report.tables import Table
 from study.stages import enhance
 
 NAMES = ["café & <b_50%$", "=1+1"]
-
-
-def table(out, name, study="mismatch_grid"):
-    lines = (out / study / "tables" / f"{name}.md").read_text().splitlines()
-    head, _, *rows = (
-        [cell.strip().replace("\\", "") for cell in line.split("|")[1:-1]]
-        for line in lines
-        if line.startswith("|")
-    )
-    return pd.DataFrame(rows, columns=head)
 
 
 def test_the_table_and_the_claims_follow_from_the_utterances(smoke):
@@ -28,7 +18,7 @@ def test_the_table_and_the_claims_follow_from_the_utterances(smoke):
     nytt, iterated = mean["nytt"].unstack(), mean["iter_nytt"]
     t, m = "traffic", "machines"
 
-    scores = table(out, "scores").set_index(["n_obs", "n_add"])
+    scores = report_table(out, "scores").set_index(["n_obs", "n_add"])
     assert len(scores) == 10
     for cell, value in iterated.items():
         assert scores.loc[cell, "SI-SDR IterNyTT"] == f"{value:.2f}"
@@ -36,18 +26,18 @@ def test_the_table_and_the_claims_follow_from_the_utterances(smoke):
     c = iterated[t, t] - iterated[t, f"{m}>{t}"] + iterated[t, f"{t}>{m}"] - iterated[t, m]
     c += iterated[m, m] - iterated[m, f"{t}>{m}"] + iterated[m, f"{m}>{t}"] - iterated[m, t]
     expected = [(nytt[t] - nytt[m]).mean(), (nytt.drop(t).mean() - nytt.loc[t]).mean(), c / 4]
-    claims = table(out, "claims").query("Metric == 'SI-SDR'")
+    claims = report_table(out, "claims").query("Metric == 'SI-SDR'")
     assert list(claims["Effect"].astype(float)) == pytest.approx(expected, abs=0.006)
     # (15.87 - 10.27 + 16.59 - 13.56 + 16.75 - 14.20) / 3, and so on, from the paper's Table 4.
     assert list(claims["Published"]) == ["+3.73", "+2.21", "+0.93"]
-    assert table(out, "scores_and_published")["SI-SDR NyTT"][0].endswith("(15.87)")
+    assert report_table(out, "scores_and_published")["SI-SDR NyTT"][0].endswith("(15.87)")
 
 
 def test_controls_split_the_gain_of_iterating_in_two(tmp_path, in_process):
     run_here(tmp_path, *ONE_CELL, "controls=true", seeds=2)
     means = results(tmp_path).query("split == 'test' and metric == 'si_sdr'")
     means = means.groupby("method")["value"].mean()
-    claims = table(tmp_path, "claims").query("Metric == 'SI-SDR'").set_index("Claim")
+    claims = report_table(tmp_path, "claims").query("Metric == 'SI-SDR'").set_index("Claim")
     parts = claims["Effect"][["SNR_y", "iterating"]].astype(float)
     assert parts.sum() == pytest.approx(means["iter_nytt"] - means["nytt"], abs=0.011)
     assert claims["Verdict"]["a"] == "no result"
@@ -56,7 +46,7 @@ def test_controls_split_the_gain_of_iterating_in_two(tmp_path, in_process):
 
 def test_any_setting_can_be_an_axis(tmp_path, in_process):
     assert run_here(tmp_path, "n_add=traffic", "iterations=1", "grid.snr_x=[-5, 10]")
-    scores = table(tmp_path, "scores")
+    scores = report_table(tmp_path, "scores")
     assert list(scores["snr_x"]) == ["-5", "10"] * 3
     assert scores["SI-SDR CTT"].nunique() == 1
     targets = results(tmp_path).query("split == 'targets'")
@@ -67,7 +57,7 @@ def test_a_model_that_outputs_silence_is_shown_as_failed(tmp_path, in_process, m
     calls = iter(range(999))
     monkeypatch.setattr(enhance, "enhance", lambda model, x, rate: x * (next(calls) % 4 > 0))
     assert not run_here(tmp_path, *ONE_CELL, "methods=nytt")
-    assert table(tmp_path, "scores")["SI-SDR NyTT"][0] == "failed"
+    assert report_table(tmp_path, "scores")["SI-SDR NyTT"][0] == "failed"
     failed = results(tmp_path).query("method == 'nytt' and split == 'test'")
     assert failed["value"].isna().all()
     assert set(failed["status"]) == {"failed"}
@@ -81,7 +71,7 @@ def test_names_stay_text(tmp_path, in_process):
     assert "café &amp; &lt;b_50%$" in page
     assert "<b_" not in page
     assert r"café \& \textless{}b\_50\%\$" in (folder / "tables/scores.tex").read_text()
-    assert set(table(tmp_path, "scores")["n_obs"]) == set(NAMES)
+    assert set(report_table(tmp_path, "scores")["n_obs"]) == set(NAMES)
     assert set(results(tmp_path)["n_obs"].dropna()) == {NAMES[0], "'=1+1"}
 
 
@@ -91,6 +81,7 @@ def test_a_new_report_replaces_the_last_and_keeps_the_users_files(tmp_path, in_p
     run_here(tmp_path, *ONE_CELL, "claims=[]")
     assert sorted(path.name for path in mine.parent.glob("*.md")) == [
         "mine.md",
+        "noise_distances.md",
         "scores.md",
         "scores_and_published.md",
     ]

@@ -8,7 +8,8 @@ from helpers import smoke_spec
 from study import yamlfile
 from study.degradations.snr import Uniform
 from study.errors import BadInput
-from study.plan.load import load_spec, shipped
+from study.plan.load import load_spec
+from study.plan.presets import shipped
 from study.plan.spec import Spec
 
 

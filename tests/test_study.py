@@ -7,15 +7,15 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
-from contextlib import contextmanager
 
 import psutil
 import pytest
 from mlflow import MlflowClient
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from helpers import (
     ROOT,
+    browser_page,
     command,
     free_port,
     listening,
@@ -28,17 +28,6 @@ from helpers import (
 )
 from study.models.file import load_model
 from study.tracking import tracking_uri
-
-
-@contextmanager
-def browser_page():
-    program = next(
-        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-    )
-    if not program:
-        pytest.skip("needs Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program).new_page()
 
 
 def mlflow_runs(out):
@@ -152,6 +141,7 @@ def test_a_rerun_trains_nothing_and_a_new_seed_only_itself(smoke, tmp_path):
     planned = nytt(*grid, "--seeds", 2, "--dry-run").stdout
     assert (planned.count(" stored "), planned.count(" to run ")) == (24, 24)
     assert "MB more disk" in planned
+    assert re.search(r"about 0:0\d:\d\d with \d+ at a time, from steps timed", planned)
     nytt(*grid, "--seeds", 2, *sets("n_obs=events", "n_add=traffic"))
     assert [summary(out)["stages"]["train"][fate] for fate in ("computed", "reused")] == [4, 4]
     assert len(mlflow_runs(out)[1]) == 29
@@ -201,7 +191,7 @@ def test_an_installed_copy_runs_from_another_directory(tmp_path):
 
     elsewhere = {
         "cwd": tmp_path,
-        "env": {"PYTHONPATH": str(tmp_path / "site"), "HOME": str(tmp_path)},
+        "env": {"PYTHONPATH": str(tmp_path / "site"), "HOME": str(tmp_path), "NYTT_HOME": ""},
     }
     where = [sys.executable, "-c", "import study; print(study.__file__)"]
     assert str(tmp_path) in subprocess.check_output(where, text=True, **elsewhere)

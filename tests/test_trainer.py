@@ -13,6 +13,7 @@ from study.degradations.noise import AddedNoise
 from study.errors import Diverged
 from study.models.cnn_blstm import CnnBlstm
 from study.training.batches import Data
+from study.training.objectives import RemixIt
 from study.training.trainer import Seeds, Trainer
 
 SPEC = smoke_spec("training.precision=fp32")
@@ -24,10 +25,10 @@ def trainer(tmp_path):
     added = AddedNoise(make_bank(tmp_path / "noise", [sound("traffic")]), (0.0, 5.0))
     data = Data(Signals([speech]), np.arange(6) >= 5, added, 16000)
 
-    def make(seed=0, **changes):
+    def make(seed=0, objective=None, **changes):
         settings = replace(SPEC.training, **changes)
         return Trainer(
-            lambda: CnnBlstm(SPEC.model, 16000), data, settings, Seeds(seed, 1, 0), "cpu"
+            lambda: CnnBlstm(SPEC.model, 16000), data, settings, Seeds(seed, 1, 0), "cpu", objective
         )
 
     return make
@@ -62,6 +63,19 @@ def test_the_weights_kept_are_those_that_validated_best(trainer):
     best = min(wild.curve, key=lambda point: point["validation"])["step"]
     assert wild.best_step == best < 30
     assert torch.equal(kept, weights(trainer(learning_rate=0.5, steps=best, validate_every=99)))
+
+
+def test_patience_stops_that_many_epochs_after_the_best(trainer):
+    impatient = trainer(learning_rate=0.5, validate_every=1, steps=500, batch_size=5, patience=7)
+    weights(impatient)
+    assert impatient.step == impatient.best_step + 7 < 500
+
+
+def test_remixit_resumes_with_its_teacher(trainer):
+    whole, stopped, resumed = (trainer(objective=RemixIt()) for _ in "abc")
+    list(islice(stopped.run(), 7))
+    resumed.restore(stopped.checkpoint())
+    assert torch.equal(weights(resumed), weights(whole))
 
 
 def test_divergence_is_raised(trainer):

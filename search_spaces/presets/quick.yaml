@@ -1,14 +1,16 @@
-# A small model that learns in seconds on one core. Chosen on dev data.
+# Small models that learn in seconds on one core. Chosen on dev data.
 corpus: {train: 300, validation: 20, dev: 24, test: 64}
-model:
-  window_ms: 32
-  hop_ms: 16
-  bands: 64
-  channels: [8]
-  kernel: [5, 3]
-  local_path: true
-  hidden: 64
-  layers: 1
+rooms: {observed: 4, added: 8, dev: 1, test: 2}
+model: {name: cnn_blstm}
+models:
+  cnn_blstm:
+    {window_ms: 32, hop_ms: 16, bands: 64, channels: [8], kernel: [5, 3], local_path: true,
+     hidden: 64, layers: 1}
+  conv_tasnet:
+    {window_ms: 4, filters: 64, bottleneck: 32, hidden: 64, blocks: 6, repeats: 1,
+     identity_start: true}
+  demucs: {hidden: 16, depth: 3, stride: 4, resample: 1, layers: 1, residual: true}
+  mask_dnn: {hidden: 150, layers: 2, context: 3}
 training:
   steps: 1400
   batch_size: 16

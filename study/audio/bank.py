@@ -16,11 +16,16 @@ from study.arrays import Audio, Floats, Ints
 
 Row = dict[str, Any]
 INDEX = "index.json"
+LEVEL = 0.05  # RMS, -26 dBFS. With one level, the loss weighs all utterances alike.
 
 
 def power(samples: Audio) -> float:
     """Mean square, summed in double precision."""
     return float(np.einsum("i,i->", samples, samples, dtype=np.float64)) / len(samples)
+
+
+def levelled(samples: Audio) -> Audio:
+    return samples * np.float32(LEVEL / np.sqrt(power(samples) or 1))
 
 
 def write_shard(path: Path, signals: Iterable[tuple[Audio, Row]]) -> list[Row]:
@@ -37,6 +42,11 @@ def write_shard(path: Path, signals: Iterable[tuple[Audio, Row]]) -> list[Row]:
 
 def write_index(folder: Path, rows: list[Row]) -> None:
     (folder / INDEX).write_text(json.dumps(rows))
+
+
+def write_bank(folder: Path, signals: Iterable[tuple[Audio, Row]]) -> None:
+    """A bank of one shard."""
+    write_index(folder, write_shard(folder / "0000000.f32", signals))
 
 
 class Bank:
@@ -93,6 +103,8 @@ class Signals:
         """Copy unweighted crops to an array (items, samples) for each bank, padded with zeros."""
         for bank, crops in zip(self.banks, out, strict=True):
             for item, start, crop in zip(items, starts, crops, strict=True):
-                samples = bank[item][start : start + len(crop)]
-                crop[: len(samples)] = samples
-                crop[len(samples) :] = 0
+                lead = max(-start, 0)
+                samples = bank[item][start + lead : start + len(crop)]
+                crop[:lead] = 0
+                crop[lead : lead + len(samples)] = samples
+                crop[lead + len(samples) :] = 0

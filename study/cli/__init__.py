@@ -5,11 +5,11 @@ import sys
 
 import typer
 
-from study.cli import store, studies
+from study.cli import data, own, store, studies
 from study.errors import BadInput
 
 app = typer.Typer(
-    help="Find out when Noisy-target Training works.",
+    help="Find out when Noisy-target Training works, and clean your recordings with it.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -19,6 +19,9 @@ app.command("list")(studies.list_studies)
 app.command("report")(studies.report)
 app.command("stage")(studies.stage)
 app.command("ui")(studies.ui)
+for command in (own.train, own.enhance, own.score, own.advise, own.separate, own.export):
+    app.command()(command)
+app.add_typer(data.app, name="data")
 app.add_typer(store.app, name="store")
 
 

@@ -7,51 +7,42 @@ from typing import Annotated
 
 import typer
 
-from study.cli.options import DryRun, Out, StoreUri
+from study.cli.options import DryRun, Out, Overrides, Preset, Seeds, StoreUri, resumable
 from study.errors import BadInput
 
 
 def run(
     study: Annotated[str, typer.Argument(help="A name from `nytt list`, or a study file.")],
-    preset: Annotated[
-        str | None, typer.Option(metavar="smoke|quick|paper", help="Sizes.", show_default="quick")
-    ] = None,
+    preset: Preset = None,
     data: Annotated[
         str | None,
         typer.Option(metavar="FILE.yaml", help="Your corpus.", show_default="a synthetic one"),
     ] = None,
     out: Out = None,
     store: StoreUri = None,
-    seeds: Annotated[int | None, typer.Option(metavar="N", help="Train with N seeds.")] = None,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the study file."),
-    ] = None,
+    seeds: Seeds = None,
+    overrides: Overrides = None,
     dry_run: DryRun = False,
 ) -> None:
     """Run a study. Running it again resumes it."""
-    from study.console import say
     from study.plan.load import load_spec
     from study.runner.run import run_study
     from study.store.places import open_store, out_folder
 
     path = data and str(Path(data).expanduser().absolute())
     name, spec = load_spec(study, {"preset": preset, "data": path, "seeds": seeds}, overrides or [])
-    try:
+    with resumable():
         succeeded = run_study(name, spec, out_folder(out), open_store(out, store), dry_run)
-    except KeyboardInterrupt:
-        say("Stopped. Finished stages and checkpoints are kept: the same command resumes.")
-        raise typer.Exit(130) from None
     raise typer.Exit(0 if succeeded else 1)
 
 
 def list_studies() -> None:
     """List the shipped studies."""
     from study import yamlfile
-    from study.plan.load import shipped
+    from study.plan.presets import shipped
 
     for name, path in shipped().items():
-        print(f"{name:<16}{yamlfile.read(path)['description']}")
+        print(f"{name:<22}{yamlfile.read(path)['description']}")
 
 
 def report(

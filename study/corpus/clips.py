@@ -1,11 +1,22 @@
 """Descriptions of audio that do not load it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
 from study.yamlfile import Schema
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file as a folder or a manifest lists it, before it is checked."""
+
+    name: str
+    path: Path
+    group: str | None = None  # if the listing says
+    minus: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -15,6 +26,16 @@ class Clip:
     seconds: float
     digest: str  # of the file's bytes; for synthetic audio, the recipe that makes it
     path: str | None = None
+    minus: str | None = None  # a file to subtract from it; the digest is then of both
+    start_s: float | None = None  # if it is a segment of its file
+    # For separation: what is said, and each phone's start, end and label.
+    sentence: str = ""
+    phones: tuple[tuple[float, float, str], ...] = ()
+
+    def identity(self) -> list[Any]:
+        """What stands for its audio in a key."""
+        start = [] if self.start_s is None else [self.start_s]
+        return [self.name, self.group, self.digest, self.seconds, *start]
 
 
 @dataclass(frozen=True)
@@ -23,6 +44,7 @@ class Corpus:
     speech: dict[str, list[Clip]]  # train, validation, dev and test
     noise: dict[str, dict[str, list[Clip]]]  # family, then observed, added, dev and test
     test_noise: str
+    sexes: dict[str, str] = field(default_factory=dict)  # of the speakers to separate: F or M
 
     def families(self, part: str) -> list[str]:
         """The noise families that have a part."""
@@ -33,7 +55,7 @@ class Corpus:
         parts = [
             clips for source in (self.speech, *self.noise.values()) for clips in source.values()
         ]
-        return [clips[0].path for clips in parts if clips[0].path]
+        return [clips[0].path for clips in parts if clips and clips[0].path]
 
     def summary(self) -> dict[str, Any]:
         parts = {("speech", part): clips for part, clips in self.speech.items()}
@@ -48,6 +70,7 @@ class Corpus:
                 "minutes": sum(clip.seconds for clip in clips) / 60,
             }
             for (source, part), clips in parts.items()
+            if clips
         ]
         return {"name": self.name, "test_noise": self.test_noise, "parts": rows}
 
@@ -55,8 +78,11 @@ class Corpus:
 class CorpusSettings(Schema):
     """The rate, and the most utterances to use. The synthetic corpus has just these many."""
 
-    sample_rate: int = Field(default=16000, ge=8000, le=192000)
+    sample_rate: int = Field(default=16000, ge=8000, le=384000)
     train: int = Field(default=10000, ge=1, le=1_000_000)
     validation: int = Field(default=50, ge=1, le=1_000_000)
     dev: int = Field(default=200, ge=1, le=1_000_000)
     test: int = Field(default=1000, ge=1, le=1_000_000)
+    # For separation, where the counts above are for each speaker.
+    speakers: int = Field(default=8, ge=2, le=100)
+    pairs: int = Field(default=4, ge=1, le=1000)  # of speakers, in each pairing

@@ -3,12 +3,35 @@
 import re
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, PlainValidator, TypeAdapter, model_validator
 
 from study.errors import suggest
-from study.yamlfile import Schema, as_list
+from study.yamlfile import Schema, as_list, check
 
+TEXT = TypeAdapter(str)
 Paths = Annotated[list[str], BeforeValidator(as_list), Field(min_length=1)]
+
+
+class Difference(Schema):
+    noisy: str
+    clean: str
+
+
+def _source(value: Any) -> Any:
+    return (
+        check(Difference, value, "noise")
+        if isinstance(value, dict)
+        else TEXT.validate_python(value)
+    )
+
+
+Source = Annotated[str | Difference, PlainValidator(_source)]
+Sources = Annotated[list[Source], BeforeValidator(as_list), Field(min_length=1)]
+
+
+class Speakers(Schema):
+    audio: str
+    speakers: str | None = None  # a CSV file that gives each one's sex
 
 
 class Speech(Schema):
@@ -28,16 +51,16 @@ class Speech(Schema):
 class Family(Schema):
     """Either `audio`, which is split by recording, or the parts by name."""
 
-    audio: Paths | None = None
-    observed: Paths | None = None
-    added: Paths | None = None
-    dev: Paths | None = None
-    test: Paths | None = None
+    audio: Sources | None = None
+    observed: Sources | None = None
+    added: Sources | None = None
+    dev: Sources | None = None
+    test: Sources | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _paths_alone(cls, value: Any) -> Any:
-        return value if isinstance(value, dict) else {"audio": value}
+        return value if isinstance(value, dict) and "noisy" not in value else {"audio": value}
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
@@ -47,18 +70,25 @@ class Family(Schema):
 
 
 class DataFile(Schema):
-    speech: Speech
-    noise: dict[str, Family]
-    test_noise: str
+    """A task needs only its own parts."""
+
+    speech: Speech | None = None
+    noise: dict[str, Family] = Field(default_factory=dict)
+    test_noise: str = ""
     added_noise: Paths | None = None
-    separation: dict[str, str] | None = None  # allowed, and read by no study
+    separation: Speakers | None = None
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
         for name in self.noise:
             if ">" in name or name in ("", "all", "test_noise"):
                 raise ValueError(f"noise: '{name}' cannot name a family ('>' joins schedules)")
-        for key, names in [("test_noise", [self.test_noise]), ("added_noise", self.added_noise)]:
+        if self.noise and not self.test_noise:
+            raise ValueError("test_noise: needed, to name the family in the test mixtures")
+        for key, names in [
+            ("test_noise", self.test_noise and [self.test_noise]),
+            ("added_noise", self.added_noise),
+        ]:
             for name in names or []:
                 if name not in self.noise:
                     raise ValueError(f"{key}: no family '{name}'. {suggest(name, self.noise)}")

@@ -1,51 +1,29 @@
-"""Find the audio files in a folder and check each one, remembering those found good."""
+"""Check audio files, remembering those found good."""
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from study.audio import files
 from study.errors import BadInput
 from study.store.files import digest_file, digest_json, write_atomically
 
-# Formats that libsndfile cannot read are listed too: they are refused by name, not left out.
-SUFFIXES = {
-    *(".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".aifc", ".au", ".caf"),
-    *(".sph", ".nist", ".w64", ".rf64", ".m4a", ".aac", ".wma", ".webm"),
-}
 MAX_SHOWN = 20
+Facts = dict[Path, list[Any]]  # each file's digest, then whatever was measured
 
 
-def find_audio(root: Path) -> dict[str, Path]:
-    """The audio at or below a path, by relative name. Hidden files and folders are skipped."""
-    if not root.exists():
-        raise BadInput(f"{root}: no such file or folder")
-    if root.is_file():
-        return {root.name: root}
-    found = {path.relative_to(root).as_posix(): path for path in _walk(root, set())}
-    if not found:
-        raise BadInput(f"{root}: holds no audio files")
-    # Converting in place leaves SA1.WAV.wav beside SA1.WAV.
-    return {name: found[name] for name in sorted(found) if name.rsplit(".", 1)[0] not in found}
+def seconds_of(path: Path) -> list[Any]:
+    samples, rate = files.decode(path)
+    return [len(samples) / rate]
 
 
-def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    if (real := folder.resolve()) in seen:
-        return
-    seen.add(real)
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if entry.name.startswith(".") or entry.name == "__MACOSX":
-            continue
-        if entry.is_dir():
-            yield from _walk(Path(entry), seen)
-        elif Path(entry).suffix.lower() in SUFFIXES:
-            yield Path(entry)
-
-
-def inspect(paths: list[Path], cache: Path) -> dict[Path, tuple[str, float]]:
-    """Each file's digest and seconds. Names the bad files, all in one message.
+def inspect(
+    paths: Iterable[Path], cache: Path, measure: Callable[[Path], list[Any]] = seconds_of
+) -> tuple[Facts, list[str]]:
+    """The facts of the good files, and a message for each bad one.
 
     A file is decoded once. After that it is known by its size, inode and times of change, so a
     rerun on a large corpus reads no audio.
@@ -54,31 +32,39 @@ def inspect(paths: list[Path], cache: Path) -> dict[Path, tuple[str, float]]:
         known = json.loads(cache.read_bytes())
     except (OSError, ValueError):
         known = {}
-    good: dict[str, tuple[str, float]] = {}
-
-    def check(path: Path) -> tuple[str, float] | str:
+    stamps, faults = {}, {}
+    for path in (paths := list(dict.fromkeys(paths))):
         try:
             s = path.stat()
-            stamp = digest_json([str(path), s.st_size, s.st_ino, s.st_mtime_ns, s.st_ctime_ns])
-            if stamp in known:
-                good[stamp] = tuple(known[stamp])
-            else:
-                samples, rate = files.decode(path)
-                good[stamp] = (digest_file(path), len(samples) / rate)
+            stamps[path] = digest_json(
+                [str(path), s.st_size, s.st_ino, s.st_mtime_ns, s.st_ctime_ns]
+            )
         except OSError as error:
-            return f"{path}: {error.strerror}"
+            faults[path] = f"{path}: {error.strerror}"
+    good = {stamp: known[stamp] for stamp in stamps.values() if stamp in known}
+
+    def check(path: Path) -> None:
+        try:
+            measured = measure(path)
+            good[stamps[path]] = [digest_file(path), *measured]
+        except OSError as error:
+            faults[path] = f"{path}: {error.strerror}"
         except BadInput as error:
-            return str(error)
-        return good[stamp]
+            faults[path] = str(error)
 
     pool = ThreadPoolExecutor(min(16, os.cpu_count() or 1))
     try:
-        results = dict(zip(paths, pool.map(check, paths), strict=True))
+        list(pool.map(check, [path for path, stamp in stamps.items() if stamp not in good]))
     finally:
         pool.shutdown(cancel_futures=True)
-    if good.keys() != known.keys():
-        write_atomically(cache, json.dumps(good).encode())
-    if faults := [result for result in results.values() if isinstance(result, str)]:
+        if good.keys() != known.keys():  # even after Ctrl-C, since a large corpus takes a while
+            write_atomically(cache, json.dumps(good).encode())
+    facts = {path: good[stamp] for path, stamp in stamps.items() if stamp in good}
+    return facts, [faults[path] for path in paths if path in faults]
+
+
+def refuse(faults: list[str]) -> None:
+    """Names them all in one message."""
+    if faults:
         more = [f"and {len(faults) - MAX_SHOWN} more"] if len(faults) > MAX_SHOWN else []
         raise BadInput("\n".join(faults[:MAX_SHOWN] + more))
-    return {path: result for path, result in results.items() if not isinstance(result, str)}

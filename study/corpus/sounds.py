@@ -6,6 +6,7 @@ import numpy as np
 from scipy import signal
 
 from study.arrays import Audio, Floats
+from study.corpus.sentences import script
 from study.streams import stream
 
 Rng = np.random.Generator
@@ -18,6 +19,8 @@ VOWEL_FORMANTS_HZ = [
 def render(recipe: str, rate: int) -> Audio:
     """The samples of a synthetic clip."""
     kind, seed, group, take, seconds = recipe.split("/")
+    if kind == "reading":
+        return _reading(int(seed), group, int(take), int(seconds), rate).astype(np.float32)
     make = {"voice": _voice, "traffic": _traffic, "machines": _machines, "events": _events}[kind]
     traits, rng = stream(int(seed), group), stream(int(seed), group, int(take))
     return make(traits, rng, int(seconds) * rate, rate).astype(np.float32)
@@ -44,6 +47,40 @@ def _coloured(rng: Rng, length: int, rate: int, hz: list[float], db: Floats) -> 
     return _unit(np.fft.irfft(np.fft.rfft(rng.normal(size=length)) * gain, length))
 
 
+def _vowel(
+    rng: Rng, size: int, rate: int, pitch_hz: float, tract: float, which: int | None = None
+) -> Floats:
+    cycles = np.cumsum(pitch_hz * 2 ** (0.12 * _wander(rng, size, 3)) / rate)
+    vowel: Floats = np.diff(cycles % 1, prepend=0) + 0.01 * rng.normal(size=size)
+    vowel = signal.lfilter([1], [1, -0.7], vowel)
+    for formant_hz in VOWEL_FORMANTS_HZ[
+        rng.integers(len(VOWEL_FORMANTS_HZ)) if which is None else which
+    ]:
+        centre_hz = formant_hz * tract * rng.uniform(0.93, 1.07)
+        vowel = _resonate(vowel, centre_hz, 70 + 0.05 * centre_hz, rate)
+    return vowel
+
+
+def _reading(seed: int, speaker: str, sentence: int, seconds: int, rate: int) -> Floats:
+    """A scripted sentence. A name that starts with F has a higher voice and a shorter tract."""
+    traits, rng, female = stream(seed, speaker), stream(seed, speaker, sentence), speaker[0] == "F"
+    pitch_hz = (205 if female else 115) * 2 ** traits.uniform(-0.2, 0.2)
+    tract = (1.15 if female else 0.97) * traits.uniform(0.95, 1.05)
+    out = 1e-3 * rng.normal(size=seconds * rate)
+    for start, end, phone in script(stream(seed, "sentence", sentence), seconds):
+        span = out[round(start * rate) : round(end * rate)]
+        if phone[0] == "v":
+            sound = _vowel(rng, len(span), rate, pitch_hz, tract, int(phone[1]))
+        elif phone[0] == "f":
+            sound = 0.3 * _resonate(
+                rng.normal(size=len(span)), (3000 + 1300 * int(phone[1])) * tract, 1200, rate
+            )
+        else:
+            continue
+        span += rng.uniform(0.4, 1) * sound * np.hanning(len(span)) ** 0.5
+    return out
+
+
 def _voice(traits: Rng, rng: Rng, length: int, rate: int) -> Floats:
     """Syllables of glottal pulses through formant filters, with fricatives and pauses."""
     pitch_hz, tract = 90 * 2 ** traits.uniform(0, 1.4), traits.uniform(0.9, 1.2)
@@ -55,12 +92,7 @@ def _voice(traits: Rng, rng: Rng, length: int, rate: int) -> Floats:
             out[at : at + size] += 0.2 * hiss * np.hanning(size)
             at += size * 3 // 4
         size = int(rng.uniform(0.12, 0.32) * rate)
-        cycles = np.cumsum(pitch_hz * 2 ** (0.12 * _wander(rng, size, 3)) / rate)
-        vowel = np.diff(cycles % 1, prepend=0) + 0.01 * rng.normal(size=size)
-        vowel = signal.lfilter([1], [1, -0.7], vowel)
-        for formant_hz in VOWEL_FORMANTS_HZ[rng.integers(len(VOWEL_FORMANTS_HZ))]:
-            centre_hz = formant_hz * tract * rng.uniform(0.93, 1.07)
-            vowel = _resonate(vowel, centre_hz, 70 + 0.05 * centre_hz, rate)
+        vowel = _vowel(rng, size, rate, pitch_hz, tract)
         out[at : at + size] += rng.uniform(0.4, 1) * vowel * np.hanning(size) ** 0.5
         at += size + int(rng.uniform(0.15, 0.4) * rate if rng.random() < 0.25 else 0)
     return out[:length] + 1e-3 * rng.normal(size=length)

@@ -1,4 +1,4 @@
-"""Split speech by speaker and noise by recording, and refuse leaks."""
+"""Split speech by speaker and noise by recording, and find leaks."""
 
 import hashlib
 import re
@@ -39,11 +39,11 @@ def shuffled_groups(clips: list[Clip], data_seed: int) -> list[list[Clip]]:
     groups = defaultdict(list)
     for clip in clips:
         groups[clip.group].append(clip)
-    names = sorted(groups, key=lambda name: _rank(name, data_seed))
-    return [sorted(groups[name], key=lambda clip: _rank(clip.name, data_seed)) for name in names]
+    names = sorted(groups, key=lambda name: rank(name, data_seed))
+    return [sorted(groups[name], key=lambda clip: rank(clip.name, data_seed)) for name in names]
 
 
-def _rank(name: str, data_seed: int) -> bytes:
+def rank(name: str, data_seed: int) -> bytes:
     return hashlib.sha256(f"{data_seed}/{name}".encode(errors="surrogateescape")).digest()
 
 
@@ -71,18 +71,21 @@ def limit(clips: list[Clip], count: int, data_seed: int) -> list[Clip]:
     return sorted(kept, key=lambda clip: (clip.group, clip.name))
 
 
-def refuse_leaks(parts: dict[str, list[Clip]], group_word: str | None) -> None:
+def leaks(parts: dict[str, list[Clip]], group_word: str | None) -> list[str]:
     """No audio may be in two parts, and if a word for the groups is given, no group either."""
     by_digest: dict[str, tuple[str, Clip]] = {}
     by_group: dict[str, tuple[str, Clip]] = {}
+    found: dict[tuple[str, str], str] = {}
     for part, clips in parts.items():
         for clip in clips:
-            shared = [("the same audio", by_digest.setdefault(clip.digest, (part, clip)))]
+            shared = [
+                (clip.digest, "the same audio", by_digest.setdefault(clip.digest, (part, clip)))
+            ]
             if group_word:
                 first = by_group.setdefault(clip.group, (part, clip))
-                shared.append((f"{group_word} '{clip.group}'", first))
-            for what, (other_part, other) in shared:
+                shared.append((clip.group, f"{group_word} '{clip.group}'", first))
+            for key, what, (other_part, other) in shared:
                 if other_part != part:
-                    raise BadInput(
-                        f"{what} is in both {other_part} ({other.path}) and {part} ({clip.path})"
-                    )
+                    where = f"{other_part} ({other.path}) and {part} ({clip.path})"
+                    found.setdefault((key, part), f"{what} is in both {where}")
+    return list(found.values())

@@ -6,6 +6,8 @@ A clip's digest is its recipe, `kind/data_seed/group/take/seconds`, which `sound
 import math
 
 from study.corpus.clips import Clip, Corpus, CorpusSettings
+from study.corpus.sentences import script
+from study.streams import stream
 
 UTTERANCE_S, NOISE_CLIP_S = 4, 8
 
@@ -31,3 +33,24 @@ def synthetic_corpus(settings: CorpusSettings, data_seed: int) -> Corpus:
         for family, parts in roles.items()
     }
     return Corpus("synthetic", speech, noise, test_noise="traffic")
+
+
+def synthetic_speakers(settings: CorpusSettings, data_seed: int) -> Corpus:
+    """Speakers to separate, by turns female and male. All read the same test sentences."""
+    sexes = {f"{'FM'[i % 2]}{i // 2 + 1}": "FM"[i % 2] for i in range(settings.speakers)}
+    speech: dict[str, list[Clip]] = {}
+    for number, (part, most) in enumerate([("train", 12), ("dev", 2), ("test", 4)]):
+        speech[part] = [
+            Clip(
+                f"{speaker}/{sentence}",
+                speaker,
+                UTTERANCE_S,
+                f"reading/{data_seed}/{speaker}/{sentence}/{UTTERANCE_S}",
+                sentence=str(sentence),
+                phones=script(stream(data_seed, "sentence", sentence), UTTERANCE_S),
+            )
+            for place, speaker in enumerate(sexes)
+            for take in range(min(most, getattr(settings, part)))
+            for sentence in [take + 100 * number + (0 if part == "test" else 1000 * place)]
+        ]
+    return Corpus("synthetic", speech, {}, "", sexes)

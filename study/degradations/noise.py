@@ -6,6 +6,7 @@ import numpy as np
 
 from study.arrays import Audio, Floats, Ints
 from study.audio.bank import Bank, power
+from study.degradations import Degradation
 from study.degradations.snr import Snr, snr_at
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ def noise_gain(snr_db: Floats) -> Floats:
     return 10 ** (-snr_db / 20)
 
 
-class AddedNoise:
+class AddedNoise(Degradation):
     """y = x + n_add, at an SNR_y relative to the whole target utterance x."""
 
     def __init__(self, noise: Bank, snr_y: Snr) -> None:
@@ -69,13 +70,16 @@ class AddedNoise:
     def shapes(self, count: int, length: int) -> list[tuple[int, ...]]:
         return [(count, length), (count,), (count,)]
 
-    def draw(self, rng: np.random.Generator, out: list[Audio]) -> None:
+    def draw(
+        self, rng: np.random.Generator, out: list[Audio], quantiles: Floats | None = None
+    ) -> None:
         (cuts, gains, floors), noise = out, self._noise
         clips = noise.clips(rng.integers(len(noise.recordings), size=len(cuts)), rng)
         starts = noise.starts(clips, cuts.shape[1], rng)
         for clip, start, cut in zip(clips, starts, cuts, strict=True):
             tile(noise.bank[clip], start, cut)
-        gains[:] = noise_gain(snr_at(self._snr_y, rng.random(len(cuts))))
+        quantiles = rng.random(len(cuts)) if quantiles is None else quantiles
+        gains[:] = noise_gain(snr_at(self._snr_y, quantiles))
         floors[:] = QUIET * noise.bank.powers[clips]
 
     def apply(self, target: "Tensor", target_power: "Tensor", drawn: list["Tensor"]) -> "Tensor":

@@ -6,15 +6,17 @@ holds for every system alike, and *failed* if the estimate is.
 
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from study.arrays import Audio
 
-Metric = Literal["si_sdr", "pesq", "stoi"]
-LABELS = {"si_sdr": "SI-SDR", "pesq": "PESQ", "stoi": "STOI"}
-DECIMALS = {"si_sdr": 2, "pesq": 2, "stoi": 3}
+Metric = Literal["si_sdr", "pesq", "stoi", "srmr", "sdr", "sir", "sar", "snr"]
+LABELS = {name: name.upper().replace("_", "-") for name in get_args(Metric)}
+DECIMALS = dict.fromkeys(LABELS, 2) | {"stoi": 3}
+OF_TWO_SOURCES = ("sdr", "sir", "sar")
+MODULES = dict.fromkeys([*OF_TWO_SOURCES, "snr"], "bss")  # the rest are in modules of their names
 
 
 class Unscorable(Exception):
@@ -28,8 +30,10 @@ class Score:
     reason: str = ""
 
 
-def score(metric: str, reference: Audio, estimate: Audio, sample_rate: int) -> Score:
-    """One metric, which lives in the module of its name, with the cases above told apart."""
+def score(
+    metric: str, reference: Audio, estimate: Audio, sample_rate: int, other: Audio | None = None
+) -> Score:
+    """One metric, with the cases above told apart. `other` is the other source of a mixture."""
     if reference.shape != estimate.shape:
         raise ValueError(f"reference is {reference.shape} but estimate is {estimate.shape}")
     if len(reference) == 0 or np.ptp(reference) == 0:
@@ -40,9 +44,10 @@ def score(metric: str, reference: Audio, estimate: Audio, sample_rate: int) -> S
         return Score(None, "failed", "the estimate holds NaN or infinity")
     if np.ptp(estimate) <= 1e-7 * np.ptp(reference):
         return Score(None, "failed", "the estimate is silent")
-    measure = getattr(import_module(f"study.metrics.{metric}"), metric)
+    measure = getattr(import_module(f"study.metrics.{MODULES.get(metric, metric)}"), metric)
+    sources = [other] if metric in OF_TWO_SOURCES else []
     try:
-        value = measure(reference, estimate, sample_rate)
+        value = measure(reference, estimate, sample_rate, *sources)
     except Unscorable as error:
         return Score(None, "missing", str(error))
     return Score(value) if np.isfinite(value) else Score(None, "failed", "the score is not finite")

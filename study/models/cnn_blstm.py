@@ -6,21 +6,21 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from study.audio.bands import triangles as bands_of
 from study.models import aligned
+from study.models.kernels import lstm
+from study.models.masking import Masking
 from study.models.settings import CnnBlstmSettings
-from study.models.stft import Stft
 
 FLOOR = 1e-6  # of the mean power: keeps the logarithm of digital silence in range
 
 
-class CnnBlstm(nn.Module):
+class CnnBlstm(Masking):
     merge: Tensor
     spread: Tensor
 
-    def __init__(self, settings: CnnBlstmSettings, sample_rate: int) -> None:
-        super().__init__()
-        self.settings, self.sample_rate = settings, sample_rate
-        self.stft = Stft(*settings.window_and_hop(sample_rate))
+    def __init__(self, settings: CnnBlstmSettings, sample_rate: int, outputs: int = 1) -> None:
+        super().__init__(settings, sample_rate, outputs)
         width, hidden = settings.width(sample_rate), settings.hidden
         if settings.bands:
             triangles = _triangles(self.stft.size // 2 + 1, width)
@@ -35,36 +35,39 @@ class CnnBlstm(nn.Module):
             nn.Conv2d(before, after, settings.kernel, padding=padding)
             for before, after in pairwise((3 if settings.local_path else 1, *settings.channels))
         )
-        self.convolutions.append(nn.Conv2d(settings.channels[-1], 1 + settings.local_path, 1))
+        self.convolutions.append(
+            nn.Conv2d(settings.channels[-1], 1 + settings.local_path * outputs, 1)
+        )
         self.project = nn.Sequential(nn.Linear(width, hidden), nn.LayerNorm(hidden))
         self.blstm = nn.LSTM(hidden, hidden, settings.layers, batch_first=True, bidirectional=True)
-        self.head = nn.Linear(2 * hidden, 2 * width)
+        self.head = nn.Linear(2 * hidden, 2 * width * outputs)
         if settings.local_path:
             self.slope = nn.Parameter(torch.full((width,), 1.5))
         with torch.no_grad():  # start from a mask of about one half everywhere
             self.head.weight.mul_(0.1)
-            self.head.bias.zero_()[:width] = 0.0 if settings.local_path else 0.5
+            self.head.bias.zero_().view(outputs, 2, -1)[:, 0] = 0.0 if settings.local_path else 0.5
 
-    def forward(self, audio: Tensor) -> Tensor:
-        spectrum = self.stft(audio)
-        return self.stft.masked_inverse(spectrum, self.mask(spectrum), audio.shape[1])
-
-    def mask(self, spectrum: Tensor) -> Tensor:
-        """A complex mask for a spectrum (batch, frames, bins). It does not depend on the level."""
-        features = self._features(spectrum)
+    def mask_pairs(self, pairs: Tensor) -> Tensor:
+        features = self._features(pairs)
         maps = torch.stack(features, dim=3)
         on_gpu = aligned.wanted(maps)
-        maps = aligned.convolutions(self.convolutions, maps) if on_gpu else self._convolve(maps)
+        fold = on_gpu or (torch.is_autocast_enabled("cpu") and len(self.settings.channels) > 1)
+        maps = aligned.convolutions(self.convolutions, maps) if fold else self._convolve(maps)
         summary, *local = maps.unbind(3)
         if self.settings.local_path:
             summary = summary + features[1]
         frames = self.project(summary)
-        frames = aligned.blstm(self.blstm, frames) if on_gpu else self.blstm(frames)[0]
-        parts = self.head(frames).chunk(2, dim=2)
-        if self.settings.local_path:
-            gate = (parts[0] + local[0]).addcmul(self.slope, features[1]).sigmoid()
-            parts = (gate, 0.1 * parts[1])
-        return self.to_bins(parts)
+        frames = aligned.blstm(self.blstm, frames) if on_gpu else lstm(self.blstm, frames)
+        parts, masks = self.head(frames).chunk(2 * self.outputs, dim=2), []
+        for output in range(self.outputs):
+            real, imaginary = parts[2 * output : 2 * output + 2]
+            if self.settings.local_path:
+                # What stands out of its band starts in the first output, and not in the others.
+                slope = -self.slope if output else self.slope
+                real = (real + local[output]).addcmul(slope, features[1]).sigmoid()
+                imaginary = 0.1 * imaginary
+            masks.append(self.to_bins(real, 0 * real if self.settings.real_mask else imaginary))
+        return masks[0] if self.outputs == 1 else torch.stack(masks, 1).flatten(0, 1)
 
     def _convolve(self, features: Tensor) -> Tensor:
         *earlier, last = self.convolutions
@@ -73,21 +76,21 @@ class CnnBlstm(nn.Module):
             maps = layer(maps).relu_()
         return torch.permute(last(maps), (0, 2, 3, 1))
 
-    def band_power(self, spectrum: Tensor) -> Tensor:
-        squares = torch.view_as_real(spectrum).square()
+    def band_power(self, pairs: Tensor) -> Tensor:
+        squares = pairs.square()
         if self.settings.bands:
             return (squares.flatten(2) @ self.merge).float()
         return squares[..., 0] + squares[..., 1]
 
-    def to_bins(self, parts: tuple[Tensor, ...]) -> Tensor:
-        """A complex mask from its real and imaginary parts in each band."""
+    def to_bins(self, real: Tensor, imaginary: Tensor) -> Tensor:
+        """A mask's pairs in each bin, from its parts in each band."""
         if not self.settings.bands:
-            return torch.complex(parts[0].float(), parts[1].float())
-        pairs = (torch.cat(parts, dim=2) @ self.spread).float()
-        return torch.view_as_complex(pairs.view(*pairs.shape[:2], -1, 2))
+            return torch.stack([real.float(), imaginary.float()], dim=3)
+        pairs = (torch.cat([real, imaginary], dim=2) @ self.spread).float()
+        return pairs.view(pairs.shape[0], pairs.shape[1], -1, 2)
 
-    def _features(self, spectrum: Tensor) -> list[Tensor]:
-        power = self.band_power(spectrum)
+    def _features(self, pairs: Tensor) -> list[Tensor]:
+        power = self.band_power(pairs)
         power = power / (power.mean((1, 2), keepdim=True) + 1e-30) + FLOOR
         level = 0.5 * power.log()
         features = [0.5 * level + 1]
@@ -103,5 +106,4 @@ def _triangles(bins: int, bands: int) -> Tensor:
     kept = bands // 2
     upper = np.maximum(np.geomspace(kept, bins - 1, bands - kept), np.arange(kept, bands))
     centres = np.concatenate([np.arange(kept), upper])
-    weights = np.array([np.interp(np.arange(bins), centres, row) for row in np.eye(bands)])
-    return torch.from_numpy(weights).float()
+    return torch.from_numpy(bands_of(bins, centres))

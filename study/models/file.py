@@ -3,34 +3,61 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
-from safetensors import safe_open
+import torch
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from study.errors import BadInput
-from study.models.cnn_blstm import CnnBlstm
-from study.models.settings import CnnBlstmSettings
+from study.models.base import Enhancer, build_model
+from study.models.settings import ARCHITECTURES, PluginSettings, model_settings
 
 FORMAT = 1
 
 
-def save_model(path: Path, model: CnnBlstm) -> None:
+def model_bytes(model: Enhancer, notes: dict[str, Any] | None = None) -> bytes:
+    """`notes` say how the model was made. Nothing depends on them."""
+    settings = asdict(model.settings)
     about = {
         "format": FORMAT,
-        "architecture": "cnn_blstm",
-        "settings": asdict(model.settings),
+        "architecture": settings.pop("name").rpartition(":")[2],
+        "plugin": isinstance(model.settings, PluginSettings),
+        "settings": settings,
         "sample_rate": model.sample_rate,
+        "outputs": model.outputs,
+        "notes": notes or {},
     }
     weights = {name: w.cpu().contiguous().clone() for name, w in model.state_dict().items()}
-    path.write_bytes(save(weights, {"nytt": json.dumps(about)}))
+    return save(weights, {"nytt": json.dumps(about)})
 
 
-def load_model(path: Path | str) -> CnnBlstm:
-    with safe_open(path, "pt") as file:
-        about = json.loads((file.metadata() or {}).get("nytt", "{}"))
-        if about.get("format") != FORMAT:
-            raise BadInput(f"{path}: not a nytt-study model of format {FORMAT}")
-        weights = {name: file.get_tensor(name) for name in list(file.keys())}
-    model = CnnBlstm(CnnBlstmSettings(**about["settings"]), about["sample_rate"])
-    model.load_state_dict(weights)
+def save_model(path: Path, model: Enhancer) -> None:
+    path.write_bytes(model_bytes(model))
+
+
+def load_model(path: Path | str, plugin: str | None = None) -> Enhancer:
+    """A plug-in's model loads only if the caller names the plug-in: a file never chooses code."""
+    try:
+        with safe_open(path, "pt") as file:
+            about = json.loads((file.metadata() or {})["nytt"])
+            weights = {name: file.get_tensor(name) for name in list(file.keys())}
+        if about["format"] != FORMAT:
+            raise BadInput(f"{path}: has model format {about['format']}; upgrade nytt-study")
+        name = about["architecture"]
+        if about.get("plugin") and not plugin:
+            raise BadInput(f"{path}: needs the code of its plug-in; give --plugin FILE.py:{name}")
+        if not about.get("plugin") and name not in ARCHITECTURES:
+            raise BadInput(f"{path}: has the architecture '{name}'; upgrade nytt-study")
+        settings = model_settings(
+            {**about["settings"], "name": plugin if about.get("plugin") else name}
+        )
+        with torch.random.fork_rng(devices=[]):
+            model = build_model(settings, about["sample_rate"], about.get("outputs", 1))
+        model.load_state_dict(weights)
+    except FileNotFoundError:
+        raise BadInput(f"{path}: no such file") from None
+    except (SafetensorError, OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise BadInput(f"{path}: not a nytt-study model, or a damaged one ({cause})") from None
     return model.eval()

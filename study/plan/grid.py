@@ -2,26 +2,29 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import product
 
 from study.corpus.clips import Corpus
 from study.errors import BadInput
-from study.plan.protocol import Protocol, Trained
+from study.methods import bears_on
+from study.plan.protocol import Lacking, Protocol
 from study.plan.recipe import Recipe, axis_values
-from study.plan.results import IGNORED, Result, trained_result, unprocessed_result
+from study.plan.results import Result
 from study.plan.spec import Spec
 
 MAX_TRAININGS = 50_000
-SPLITS = ("test", "dev")
 
 
 def grid_cells(spec: Spec, corpus: Corpus) -> list[Recipe]:
     """The recipe of each cell, checked."""
     axes = {key: axis_values(key, values, corpus) for key, values in spec.grid.items()}
-    if (count := math.prod(map(len, axes.values())) * spec.seeds * spec.iterations) > MAX_TRAININGS:
+    cases = [{**(case or {}), "case": name} for name, case in spec.cases.items()] or [{}]
+    count = math.prod(map(len, axes.values())) * len(cases) * spec.seeds * spec.iterations
+    if count > MAX_TRAININGS:
         raise BadInput(f"grid: {count:,} trainings are past the limit of {MAX_TRAININGS:,}")
     points = (dict(zip(axes, point, strict=True)) for point in product(*axes.values()))
-    cells = [spec.vary(point, "grid").on(corpus) for point in points]
+    cells = [spec.cell(case | point, "grid", corpus) for point in points for case in cases]
     if all(">" in cell.n_add and cell.iterations == 1 for cell in cells):
         raise BadInput("n_add: a schedule with '>' needs at least 2 iterations")
     if spec.switch_added_noise and "iter_nytt" in spec.methods:
@@ -36,33 +39,51 @@ def grid_cells(spec: Spec, corpus: Corpus) -> list[Recipe]:
 
 
 def grid_results(spec: Spec, cells: list[Recipe], protocol: Protocol) -> list[Result]:
-    keys = list(dict.fromkeys(["n_obs", "n_add", *(key.strip() for key in spec.grid)]))
-    results = {}
+    """The unprocessed results come first."""
+    varied = [*(key.strip() for key in spec.grid), *(["case"] if spec.cases else [])]
+    keys = list(dict.fromkeys([*protocol.axes, *varied]))
+    results: dict[tuple[object, ...], Result] = {}
+
+    def axes_of(method: str, cell: Recipe) -> dict[str, str]:
+        return {key: cell.label(key) for key in keys if bears_on(method, key, cell.same_snr_y)}
+
+    def add(method: str, cell: Recipe, seed: int) -> None:
+        splits = _splits(protocol, cell)
+        if method == "unprocessed":
+            axes = axes_of(method, cell)
+            results[method, *axes.values()] = protocol.baseline(cell, axes, splits)
+            return
+        chain = protocol.trainings(method, cell, seed)
+        for trained in chain[1:][-1:] if ">" in cell.n_add else chain:
+            axes = axes_of(trained.method, cell)
+            if (
+                identity := (trained.method, trained.iteration, seed, *axes.values())
+            ) not in results:
+                results[identity] = protocol.result(cell, trained, seed, axes, splits)
+
+    for method, cell, seed in _work(spec, cells):
+        try:
+            add(method, cell, seed)
+        except Lacking as reason:
+            axes = axes_of(method, cell)
+            results[method, *axes.values()] = Result(method, axes, {}, missing=str(reason))
+    if all(result.missing for result in results.values()):
+        raise BadInput(f"nothing can be run: {next(iter(results.values())).missing}")
+    return list(results.values())
+
+
+def _splits(protocol: Protocol, cell: Recipe) -> list[str]:
+    splits = ["test"]
+    with suppress(Lacking):  # separation may have no dev sentences for a cell
+        protocol.evaluate(cell, None, "dev")
+        splits.append("dev")
+    return splits
+
+
+def _work(spec: Spec, cells: list[Recipe]) -> Iterator[tuple[str, Recipe, int]]:
+    yield from (("unprocessed", cell, 0) for cell in cells)
+    methods = [method for method in spec.methods if method != "unprocessed"]
+    methods += ["nytt_control"] if spec.controls else []
     for cell, seed in product(cells, range(spec.seeds)):
-        for method, trained in _trainings(spec, cell, seed, protocol):
-            axes = {
-                key: cell.label(key) for key in keys if key.split(".")[0] not in IGNORED[method]
-            }
-            identity = (method, trained.iteration, seed, *axes.values())
-            if identity not in results:
-                results[identity] = trained_result(
-                    protocol, cell, trained, seed, axes, SPLITS, method
-                )
-    return [unprocessed_result(protocol, SPLITS), *results.values()]
-
-
-def _trainings(
-    spec: Spec, cell: Recipe, seed: int, protocol: Protocol
-) -> Iterator[tuple[str, Trained]]:
-    chain = protocol.iter_nytt(cell, seed)
-    if ">" in cell.n_add:  # until it switches, a schedule is another cell
-        yield from [("iter_nytt", trained) for trained in list(chain)[1:][-1:]]
-        return
-    if "ctt" in spec.methods:
-        yield "ctt", protocol.ctt(cell, seed)
-    if spec.controls or "nytt_control" in spec.methods:
-        yield "nytt_control", protocol.nytt_control(cell, seed)
-    if {"nytt", "iter_nytt"} & set(spec.methods):
-        yield "nytt", next(chain)
-    if "iter_nytt" in spec.methods:
-        yield from (("iter_nytt", trained) for trained in chain)
+        # Until it switches, a schedule is another cell.
+        yield from ((m, cell, seed) for m in (["iter_nytt"] if ">" in cell.n_add else methods))

@@ -1,191 +1,118 @@
-"""The paper's methods, written as stages."""
+"""What grids and searches ask of a task, and the training stage that all tasks share."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
-from functools import cache
-from importlib.metadata import version
 from typing import Any
 
-from study.corpus.clips import Clip, Corpus
-from study.degradations.snr import Snr, describe_snr
-from study.plan.recipe import Recipe, snr_json
+from study import plugins
+from study.corpus.clips import Corpus
+from study.plan.recipe import Recipe
+from study.plan.results import Result
+from study.plan.sources import Added, Source, Sources, pinned
 from study.plan.spec import Spec
 from study.plan.stage import Stage
-from study.store.files import digest_json
 
-TEST_SNR = (2.5, 7.5, 12.5, 17.5)
-# Seconds of one core for a second of audio. They only order the stages and start the clock.
-SCORE_COST = {"si_sdr": 1e-4, "pesq": 8e-3, "stoi": 6e-4}
-FORWARD_COST, COST_PER_MULTIPLY = 1.5e-4, 3e-11
-
-library_version = cache(version)
+# A training's config leaves out a setting that has this value. These never follow a new default.
+UNSTATED = {"name": "cnn_blstm", "real_mask": False, "loss": "mse", "patience": None}
 
 
-@dataclass(frozen=True)
-class Source:
-    """Signals to train on, enhance or score: a bank, plus noise at some SNRs if that is given."""
-
-    clean: Stage
-    inputs: dict[str, Stage]
-    config: dict[str, Any]
-    label: str
+class Lacking(Exception):
+    """The corpus cannot supply a cell. The message says why."""
 
 
 @dataclass(frozen=True)
 class Trained:
-    iteration: int
+    method: str
     model: Stage
-    targets: Source
+    iteration: int | None = None
+    targets: Source | None = None  # if they are worth scoring
 
 
-class Protocol:
+class Protocol(Sources):
+    axes: tuple[str, ...] = ()  # named in every result, whether or not they are varied
+
     def __init__(self, spec: Spec, corpus: Corpus, auto_precision: str) -> None:
-        self._spec, self.corpus, self._auto_precision = spec, corpus, auto_precision
-        self._rate = spec.corpus.sample_rate
-        self._banks: dict[str, Stage] = {}
-        self._noise: dict[tuple[str, str], Stage] = {}
+        super().__init__(spec, corpus)
+        self._auto_precision = auto_precision
 
-    # The methods
+    def trainings(self, method: str, recipe: Recipe, seed: int) -> list[Trained]:
+        """The models of a method that are reported, in the order that they are made."""
+        raise NotImplementedError
 
-    def ctt(self, recipe: Recipe, seed: int) -> Trained:
-        clean = self._speech("train")
-        targets = Source(clean, {"signals": clean}, {}, "clean")
-        return self._train(recipe, targets, recipe.snr_y_later, 1, seed)
+    def searched(self, recipe: Recipe, seed: int) -> list[Trained]:
+        """What a trial of a search trains. It may be pruned between any two."""
+        raise NotImplementedError
 
-    def iter_nytt(self, recipe: Recipe, seed: int) -> Iterator[Trained]:
-        """Each iteration in turn. The first is NyTT."""
-        targets = noisy = self.noisy_targets(recipe)
-        for iteration in range(1, recipe.iterations + 1):
-            snr_y = recipe.snr_y if iteration == 1 else recipe.snr_y_later
-            trained = self._train(recipe, targets, snr_y, iteration, seed)
-            yield trained
-            # Always from the original noisy targets, so that distortion does not pile up.
-            targets = self._enhance(recipe, trained.model, noisy)
+    def evaluate(self, recipe: Recipe, trained: Trained | None, split: str) -> Stage:
+        """The score of a model's output, or with None, of its input."""
+        raise NotImplementedError
 
-    def nytt_control(self, recipe: Recipe, seed: int) -> Trained:
-        """NyTT at the later iterations' SNR_y: what IterNyTT would gain without iterating."""
-        return self._train(recipe, self.noisy_targets(recipe), recipe.snr_y_later, 1, seed)
+    def banks(self, recipes: list[Recipe]) -> list[Stage]:
+        """The sharded stages that a search from these recipes may read."""
+        raise NotImplementedError
 
-    # Signals and their scores
+    def baseline(self, recipe: Recipe, axes: dict[str, str], splits: Iterable[str]) -> Result:
+        return Result("unprocessed", axes, {s: self.evaluate(recipe, None, s) for s in splits})
 
-    def noisy_targets(self, recipe: Recipe) -> Source:
-        return self._mixtures("train", recipe.n_obs, "observed", recipe.snr_x)
+    def result(
+        self,
+        recipe: Recipe,
+        trained: Trained,
+        seed: int,
+        axes: dict[str, str],
+        splits: Iterable[str],
+    ) -> Result:
+        scores = {split: self.evaluate(recipe, trained, split) for split in splits}
+        if trained.targets:
+            scores["targets"] = self.score(trained.targets, "targets")
+        return Result(trained.method, axes, scores, trained.model, recipe, trained.iteration, seed)
 
-    def unprocessed(self, split: str) -> Source:
-        return self._mixtures(split, self.corpus.test_noise, split, TEST_SNR)
-
-    def evaluate(self, recipe: Recipe, model: Stage, split: str) -> Stage:
-        return self.score(self._enhance(recipe, model, self.unprocessed(split)), split)
-
-    def score(self, source: Source, split: str) -> Stage:
-        metrics: list[str] = ["si_sdr"]
-        if split == "test":
-            metrics = sorted(self._spec.metrics)
-        elif split == "dev" and self._spec.search:
-            metrics = sorted(self._spec.search.objectives)
-        config = {"metrics": metrics, "sample_rate": self._rate, "example": split == "test"}
-        libraries = {"pesq": library_version("pesq")} if "pesq" in metrics else {}
-        return Stage(
-            "score",
-            {**config, **source.config, "libraries": libraries},
-            {"reference": source.clean, **source.inputs},
-            label=source.label,
-            cost=self._seconds(source.clean) * sum(SCORE_COST[metric] for metric in metrics),
-            size=3e5 + source.clean.size / 1000,
-        )
-
-    def added_noise(self, family: str) -> Stage:
-        return self._prepare(f"{family} (added)", self.corpus.noise[family]["added"])
-
-    def corpus_key(self) -> str:
-        """Names the audio and its split, wherever the files lie."""
-        parts = [*self.corpus.speech.items()]
-        parts += [
-            (f"{n}/{p}", c) for n, family in self.corpus.noise.items() for p, c in family.items()
-        ]
-        return digest_json({part: [clip.digest for clip in clips] for part, clips in parts})
-
-    # The stages
-
-    def _train(
-        self, recipe: Recipe, targets: Source, snr_y: Snr, iteration: int, seed: int
-    ) -> Trained:
-        training, family = recipe.training, recipe.added_noise(iteration)
-        utterances = len(self.corpus.speech["train"])
-        steps = training.total_steps(utterances)
-        resolved = replace(
+    def train(
+        self,
+        recipe: Recipe,
+        targets: Source,
+        added: Added,
+        seed: int,
+        iteration: int = 1,
+        inputs: dict[str, Stage] | None = None,
+        **more: Any,
+    ) -> Stage:
+        """`inputs` and `more` are the optional parts that `stages/train.py` lists."""
+        training, model = recipe.training, asdict(recipe.model)
+        steps = training.total_steps(targets.count)
+        training = replace(
             training,
             epochs=None,
             steps=steps,
-            validate_every=training.validate_every or math.ceil(utterances / training.batch_size),
+            validate_every=training.validate_every
+            or math.ceil(targets.count / training.batch_size),
             precision=self._auto_precision if training.precision == "auto" else training.precision,  # type: ignore[arg-type]
         )
+        named, settings = added.plugins | recipe.model_plugin(), asdict(training)
+        if plugins.is_plugin(training.loss):
+            named["loss"], settings["loss"] = training.loss, "plugin"
+        if "model" in named:
+            model["name"] = "plugin"
         config = {
-            "model": asdict(recipe.model),
-            "training": asdict(resolved),
-            "snr_y": snr_json(snr_y),
-            "sample_rate": self._rate,
+            "model": _stated(model),
+            "training": _stated(settings),
+            "sample_rate": self.rate,
             "iteration": iteration,
             "seed": seed,
-            "data_seed": self._spec.data_seed,
+            "data_seed": self.spec.data_seed,
         }
         seconds = steps * training.batch_size * training.segment_s
-        stage = Stage(
+        return Stage(
             "train",
-            config | targets.config,
-            {"added_noise": self.added_noise(family), **targets.inputs},
-            label=f"{targets.label} + {family} at {describe_snr(snr_y)} dB, seed {seed}",
-            cost=3 * seconds * self._forward_cost(recipe),
-            size=4 * recipe.model.weights(self._rate),
+            config | added.config | targets.config | pinned(named) | more,
+            added.inputs | targets.inputs | (inputs or {}),
+            label=f"{targets.label} + {added.label}, seed {seed}",
+            cost=3 * seconds * self.forward_cost(recipe),
+            size=4 * recipe.model.weights(self.rate),
+            plugins=named,
         )
-        return Trained(iteration, stage, targets)
 
-    def _enhance(self, recipe: Recipe, model: Stage, source: Source) -> Source:
-        label = f"{source.label} enhanced by model {model.key[:6]}"
-        stage = Stage(
-            "enhance",
-            source.config,
-            {"model": model, **source.inputs},
-            label=label,
-            cost=self._seconds(source.clean) * self._forward_cost(recipe),
-            size=source.clean.size,
-        )
-        return Source(source.clean, {"signals": stage}, {}, label)
 
-    def _mixtures(self, split: str, family: str, part: str, snr: Snr) -> Source:
-        clean, label = self._speech(split), f"{split} speech in {family}"
-        if (split, family) not in self._noise:
-            noise = self._prepare(f"{family} ({part})", self.corpus.noise[family][part])
-            config = {"data_seed": self._spec.data_seed, "split": split}
-            inputs = {"speech": clean, "noise": noise}
-            stage = Stage("synthesise", config, inputs, label, clean.cost / 10, clean.size)
-            self._noise[split, family] = stage
-        inputs = {"signals": clean, "noise": self._noise[split, family]}
-        return Source(clean, inputs, {"snr": snr_json(snr)}, label)
-
-    def _speech(self, split: str) -> Stage:
-        """Validation speech shares the training bank, and so whatever is done to the targets."""
-        held_out = self.corpus.speech["validation"] if split == "train" else None
-        return self._prepare(f"{split} speech", self.corpus.speech[split], held_out)
-
-    def _prepare(self, label: str, clips: list[Clip], held_out: list[Clip] | None = None) -> Stage:
-        if label not in self._banks:
-            every = clips + (held_out or [])
-            readers = ["soundfile", "soxr"] if every[0].path else []
-            config = {
-                "clips": [[c.name, c.group, c.digest, c.seconds] for c in every],
-                "held_out_from": len(clips),
-                "sample_rate": self._rate,
-                "libraries": {name: library_version(name) for name in readers},
-            }
-            seconds, paths = sum(clip.seconds for clip in every), [clip.path for clip in every]
-            size = 4 * self._rate * seconds
-            self._banks[label] = Stage("prepare", config, {}, label, seconds / 500, size, paths)
-        return self._banks[label]
-
-    def _seconds(self, bank: Stage) -> float:
-        return bank.size / (4 * self._rate)
-
-    def _forward_cost(self, recipe: Recipe) -> float:
-        return FORWARD_COST + COST_PER_MULTIPLY * recipe.model.multiplies_per_s(self._rate)
+def _stated(settings: dict[str, Any]) -> dict[str, Any]:
+    return {key: v for key, v in settings.items() if key not in UNSTATED or v != UNSTATED[key]}

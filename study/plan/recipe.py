@@ -1,28 +1,39 @@
 """A recipe: every setting that one cell of a grid, or one trial of a search, can vary."""
 
 import copy
-from dataclasses import asdict
-from typing import Annotated, Any
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
 
-from pydantic import Field, PlainSerializer, PlainValidator
+from pydantic import Field
 
 from study.corpus.clips import Corpus
-from study.degradations.snr import Snr, Uniform, describe_snr, parse_snr
+from study.degradations.snr import Snr, Uniform, describe_snr
 from study.errors import BadInput, suggest
-from study.models.settings import CnnBlstmSettings
+from study.models.settings import CnnBlstmSettings, PluginSettings
+from study.plan.fields import ModelField, SnrField
+from study.separation.settings import Nmf
 from study.training.settings import Training
-from study.yamlfile import Schema, check
+from study.yamlfile import Schema
 
-SNR_KEYS = ("snr_x", "snr_y", "snr_y_later")
+SNR_KEYS = ("snr_x", "snr_y", "snr_y_later", "fast.snr_y")
 NOISE_PARTS = {"n_obs": "observed", "n_add": "added"}
 EITHER_OR = {"training.steps": "epochs", "training.epochs": "steps"}
 
 
-def snr_json(snr: Snr) -> Any:
-    return asdict(snr) if isinstance(snr, Uniform) else list(snr)
+class Fast(Schema):
+    """Fast IterNyTT. The defaults were chosen on dev data."""
 
+    length: float = Field(default=1.0, gt=0, le=100)  # all its steps, over those of one training
+    rounds: int = Field(default=3, ge=2, le=50)
+    first_share: float = Field(default=0.25, gt=0, lt=1)  # of its steps
+    snr_y: SnrField = Uniform(-5, 15)  # after the first round
+    loss: Literal["mse", "snr"] = "snr"
 
-SnrField = Annotated[Snr, PlainValidator(parse_snr), PlainSerializer(snr_json)]
+    def ends(self, steps: int) -> list[int]:
+        """The step at which each round ends. Each has at least one."""
+        first = min(max(1, round(self.first_share * steps)), steps - self.rounds + 1)
+        return [first + (steps - first) * i // (self.rounds - 1) for i in range(self.rounds)]
 
 
 class Recipe(Schema):
@@ -34,18 +45,38 @@ class Recipe(Schema):
     snr_x: SnrField = (0, 5, 10, 15)
     snr_y: SnrField = Uniform(-5, 5)
     snr_y_later: SnrField = (0, 5, 10, 15)  # for CTT too
-    model: CnnBlstmSettings = CnnBlstmSettings()
+    same_snr_y: bool = False  # snr_y stands in for snr_y_later
+    rt60_obs: Uniform | None = None  # by default, all the rooms
+    rt60_add: Uniform | None = None
+    targets: Literal["clean", "noisy", "clean+noisy", "clean+enhanced", "clean+clean"] = (
+        "clean+enhanced"
+    )
+    clean_share: float = Field(default=0.1, gt=0, lt=1)
+    fast: Fast = Fast()
+    model: ModelField = CnnBlstmSettings()
     training: Training = Training()
+    # Separation
+    pairing: Literal["FM", "FF", "MM"] = "FM"
+    sentences: Literal["different", "same"] = "different"
+    level_db: float = Field(default=0, ge=-60, le=60)  # of the second speaker over the first
+    speaker: Literal["first", "second", "both"] = "both"  # who is scored
+    nmf: Nmf = Nmf()
+    gamma: float = Field(default=0.05, ge=0, lt=1)
+    case: str = ""  # the name of the study's case that this is
+
+    @property
+    def later_snr_y(self) -> Snr:
+        return self.snr_y if self.same_snr_y else self.snr_y_later
 
     def settings(self) -> dict[str, Any]:
         return self.model_dump(mode="json", include=set(Recipe.model_fields))
 
-    def vary(self, changes: dict[str, Any], source: str) -> "Recipe":
-        """A copy with dotted keys changed."""
-        settings = self.settings()
-        for key, value in changes.items():
-            assign(settings, key.split("."), value)
-        return check(Recipe, settings, source)
+    def with_training(self, **changes: Any) -> "Recipe":
+        return self.model_copy(update={"training": replace(self.training, **changes)})
+
+    def model_plugin(self) -> dict[str, str]:
+        """The plug-in by its role, if the model is one."""
+        return {"model": self.model.name} if isinstance(self.model, PluginSettings) else {}
 
     def on(self, corpus: Corpus) -> "Recipe":
         """A copy with the noise named as in the corpus, which must have it."""
@@ -69,13 +100,21 @@ class Recipe(Schema):
         for part in key.split("."):
             if part in ("low", "high") and isinstance(found, tuple) and len(found) == 1:
                 return found[0]  # a range of no width is stored as its one level
-            found = getattr(found, part, None)
+            found = found.get(part) if isinstance(found, dict) else getattr(found, part, None)
         return found
 
     def label(self, key: str) -> str:
         """The setting at a dotted key, as it is shown in tables."""
         value = self.value(key)
-        return describe_snr(value) if key in SNR_KEYS else label(value)
+        if key in SNR_KEYS:
+            return describe_snr(value)
+        if isinstance(value, str) and ".py:" in value and key in ("model.name", "training.loss"):
+            return Path(value).name
+        return describe_span(value) if isinstance(value, Uniform) else label(value)
+
+
+def describe_span(span: Uniform) -> str:
+    return f"[{span.low:g},{span.high:g})"
 
 
 def label(value: Any) -> str:
@@ -84,7 +123,8 @@ def label(value: Any) -> str:
 
 def assign(settings: dict[str, Any], path: list[str], value: Any) -> None:
     """Set a nested key. Mappings merge, and giving steps or epochs unsets the other."""
-    if isinstance(value, dict) and value and path[0] != "grid" and path[:2] != ["search", "space"]:
+    whole = path[0] in ("grid", "cases") or path[:2] == ["search", "space"]
+    if isinstance(value, dict) and value and not whole:
         for key, inner in value.items():
             assign(settings, [*path, key], inner)
         if path == ["training"] and value.get("steps") and value.get("epochs"):

@@ -4,12 +4,31 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from study.corpus.clips import CorpusSettings
+from study import plugins
+from study.corpus.clips import Corpus, CorpusSettings
+from study.degradations.rooms import Rooms
+from study.degradations.snr import Uniform
+from study.errors import BadInput, suggest
+from study.methods import METHODS
 from study.metrics import Metric
-from study.plan.recipe import Recipe
-from study.yamlfile import Schema, as_list
+from study.plan.fields import SnrField
+from study.plan.presets import choose_model
+from study.plan.recipe import SNR_KEYS, Recipe, assign
+from study.plan.tasks import Task, idle_settings
+from study.yamlfile import Schema, as_list, check
 
-Method = Literal["ctt", "nytt", "iter_nytt", "nytt_control"]
+
+def _known_method(name: str) -> str:
+    if name not in METHODS:
+        raise ValueError(f"there is no method '{name}'. {suggest(name, METHODS)}")
+    return name
+
+
+Method = Annotated[str, AfterValidator(_known_method)]
+Figure = Literal[
+    "heat_map", "by_input_snr", "loss_curves", "iterations", "sweep", "spectrograms", "noise_map"
+]
+Names = Annotated[list[str], BeforeValidator(as_list)]
 Preset = Literal["smoke", "quick", "paper"]
 Methods = Annotated[list[Method], BeforeValidator(as_list), Field(min_length=1)]
 Values = Annotated[list[Any], BeforeValidator(as_list), Field(min_length=1)]
@@ -29,6 +48,7 @@ class Resources(Schema):
     checkpoint_s: float = Field(default=60, ge=0)
     timeout_s: float = Field(default=1800, gt=0)  # without progress
     wait_s: float = Field(default=60, ge=0)  # for a cluster to offer what a trial needs
+    memory_gb: float | None = Field(default=None, gt=0)  # for all the rooms simulated at once
 
 
 class Claim(Schema):
@@ -40,23 +60,30 @@ class Claim(Schema):
     axis: str
     equals: str  # a value, another axis, or test_noise
     expect: Literal["higher", "lower"] = "higher"
-    hold: Annotated[list[str], BeforeValidator(as_list)] = Field(default_factory=list)
+    against: Names | None = None  # by default, every other value
+    hold: Names = Field(default_factory=list)
+    where: dict[str, Names] = Field(default_factory=dict)
+    more_where: dict[str, Names] = Field(default_factory=dict)  # the effect there, less elsewhere
+    split: Literal["test", "train", "targets"] = "test"
+    metrics: Metrics | None = None
     show_targets: bool = False
+    show_each: bool = False  # a table of the effect in each group of cells
 
 
 class Published(Schema):
-    """A paper's table: rows of method, n_obs, n_add, then a value for each metric."""
+    """A paper's table: rows of a method, a value for each axis, then a value for each metric."""
 
     source: str
-    test_noise: str
+    test_noise: str = ""
+    axes: list[str] = Field(default=["n_obs", "n_add"])
     metrics: Metrics
     rows: list[list[str | None]]
 
     @model_validator(mode="after")
     def _rows_are_whole(self) -> Self:
         for row in self.rows:
-            if len([float(value or "") for value in row[3:]]) != len(self.metrics):
-                raise ValueError(f"{row} needs a method, n_obs, n_add and a value for each metric")
+            if len([float(value or 0) for value in row[1 + len(self.axes) :]]) != len(self.metrics):
+                raise ValueError(f"{row} needs a method, and a value for each axis and metric")
         return self
 
 
@@ -96,6 +123,10 @@ class Spec(Recipe):
     title: str = ""
     description: str = ""
     preset: Preset = "quick"
+    task: Task = "denoising"
+    degradation: str | None = None  # a plug-in, in place of the task's own
+    test_snr: SnrField = (2.5, 7.5, 12.5, 17.5)
+    rooms: Rooms = Rooms()
     data: str | None = None
     corpus: CorpusSettings = CorpusSettings()
     data_seed: int = Field(default=0, ge=0)
@@ -104,18 +135,75 @@ class Spec(Recipe):
     controls: bool = False
     metrics: Metrics = Field(default=["si_sdr", "pesq", "stoi"])
     grid: dict[str, Values] = Field(default_factory=dict)
+    cases: dict[str, dict[str, Any] | None] = Field(default_factory=dict)
     switch_added_noise: bool = False
     search: Search | None = None
     claims: list[Claim] = Field(default_factory=list)
     published: Published | None = None
+    figures: list[Figure] = Field(default=["heat_map", "by_input_snr", "loss_curves"])
+    costs: bool = False
+    advice: bool = False
     resources: Resources = Resources()
+
+    @property
+    def adds_noise(self) -> bool:
+        return self.task == "denoising" and not self.degradation
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
-        if self.grid and self.search:
+        if (self.grid or self.cases) and self.search:
             raise ValueError("give either grid or search, not both")
-        axes = {"method", "n_obs", "n_add", "n_add_first", "n_add_last", *self.grid}
+        if self.degradation and (
+            self.task == "separation" or not plugins.is_plugin(self.degradation)
+        ):
+            raise ValueError(
+                "degradation: give FILE.py:NAME or MODULE:NAME, and a task that enhances"
+            )
+        task = "declipping" if self.degradation else self.task
+        for name in self.methods:
+            if task not in METHODS[name].tasks and name != "unprocessed":
+                raise ValueError(
+                    f"methods: {name} does not apply to {self.degradation or self.task}"
+                )
+        if self.task != "separation" and (unusable := {"sir", "sar"} & set(self.metrics)):
+            raise ValueError(
+                f"metrics: {unusable.pop()} needs two speakers, so only separation has it"
+            )
+        if self.advice and not (self.adds_noise and "nytt" in self.methods and not self.search):
+            raise ValueError("advice: needs a denoising grid whose methods include nytt")
+        varied = [*self.grid, *(self.search.space if self.search else [])]
+        varied += [key for case in self.cases.values() for key in case or {}]
+        for key in varied:
+            if key.split(".")[0] in idle_settings(self.task, bool(self.degradation)):
+                raise ValueError(f"{key} plays no part in {self.degradation or self.task}")
+        facts = {"method", "iteration", "n_add_first", "n_add_last", *Recipe.model_fields}
         for claim in self.claims:
-            if unknown := {claim.axis, *claim.hold} - axes:
-                raise ValueError(f"claims: '{claim.name}' names {unknown.pop()}, which is no axis")
+            for key in [claim.axis, *claim.hold, *claim.where, *claim.more_where]:
+                if key.split(".")[0] not in facts:
+                    raise ValueError(f"claims: '{claim.name}' names {key}, which is no axis")
         return self
+
+    def cell(self, changes: dict[str, Any], source: str, corpus: Corpus) -> Recipe:
+        """The recipe with dotted keys changed, checked against the task and the corpus."""
+        settings = self.settings()
+        choose_model(settings, changes, self.preset)
+        for key, value in changes.items():
+            assign(settings, key.split("."), value)
+        recipe = check(Recipe, settings, source)
+        for name in (recipe.model.name, recipe.training.loss, self.degradation or ""):
+            if plugins.is_plugin(name):
+                plugins.load(name)
+        if self.task == "declipping" and not self.degradation:
+            levels = {"test_snr": self.test_snr, **{key: recipe.value(key) for key in SNR_KEYS[:3]}}
+            for key, snr in levels.items():
+                if (snr.low if isinstance(snr, Uniform) else snr[0]) <= 0:
+                    raise BadInput(f"{key}: clipping cannot bring an SNR to 0 dB or below")
+        if self.task == "dereverberation":
+            for key in ("rt60_obs", "rt60_add"):
+                if (span := recipe.value(key)) and not self.rooms.holds(span):
+                    held = self.rooms.rt60_s
+                    raise BadInput(
+                        f"{key}: must span at least one bin of {self.rooms.bin_s:g} s, within "
+                        f"the rooms' {held.low:g} to {held.high:g} s"
+                    )
+        return recipe.on(corpus) if self.adds_noise else recipe

@@ -19,7 +19,9 @@ class Stage:
     label: str = ""
     cost: float = 0.0  # roughly, in seconds on one core
     size: float = 0.0  # roughly, in bytes
-    paths: list[str | None] | None = None
+    paths: list[Any] | None = None
+    plugins: dict[str, str] = field(default_factory=dict)  # where each role's code is
+    memory: float = 0.0  # in bytes, for each shard, if that is much
 
     @cached_property
     def key(self) -> str:
@@ -30,7 +32,14 @@ class Stage:
         """What a worker needs, in the form that JSON gives back."""
         inputs = {name: stage.key for name, stage in self.inputs.items()}
         config = json.loads(json.dumps(self.config))
-        return Job(key=self.key, kind=self.kind, config=config, inputs=inputs, paths=self.paths)
+        return Job(
+            key=self.key,
+            kind=self.kind,
+            config=config,
+            inputs=inputs,
+            paths=self.paths,
+            plugins=self.plugins,
+        )
 
 
 def with_ancestors(stages: Iterable[Stage]) -> dict[str, Stage]:

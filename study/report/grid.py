@@ -1,26 +1,44 @@
 """A grid's main table: a row for each condition, and a column for each metric and method."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 
+from study.methods import METHODS
 from study.metrics import LABELS
 from study.report.published import counterparts, published_cells, published_value
-from study.report.runs import METHODS, Cell, Run
+from study.report.runs import Cell, Run, describe
 from study.report.tables import Table, number
 
+MAX_COLUMNS = 12
+Text = Callable[[Cell, str], str]
 
-def shown(run: Run, cell: Cell, metric: str) -> str:
-    return "failed" if run.failed(cell, metric) else number(run.mean(cell, metric), metric)
+
+def shown(run: Run, cell: Cell, metric: str, split: str = "test") -> str:
+    if split not in cell.results[0]["scores"]:
+        return "-"
+    return (
+        "failed"
+        if run.failed(cell, metric, split)
+        else number(run.mean(cell, metric, split), metric)
+    )
 
 
 def scoring_notes(run: Run) -> list[str]:
     """What the means are over, and what is missing from them."""
-    rows = run.rows(run.unprocessed.results[0]["scores"]["test"])
+    corpus, rows = run.record["corpus"], run.rows(run.unprocessed.results[0]["scores"]["test"])
     missing = Counter((row["metric"], row["reason"]) for row in rows if row["status"] != "ok")
+    facts = {
+        "Corpus": corpus["name"],
+        "Preset": run.record["preset"],
+        "Test noise": corpus["test_noise"],
+    }
+    facts |= {
+        "Utterances": not run.unprocessed.axes and len(run.test_set),
+        "Seeds": run.config["seeds"],
+    }
     return [
-        f"Corpus: {run.record['corpus']['name']}. Preset: {run.record['preset']}. "
-        f"Test noise: {run.record['corpus']['test_noise']}. "
-        f"Utterances: {len(run.test_set)}. Seeds: {run.config['seeds']}. SI-SDR is in dB.",
+        " ".join(f"{name}: {fact}." for name, fact in facts.items() if fact) + " Ratios are in dB.",
         *(f"{LABELS[metric]} leaves out {n}: {reason}." for (metric, reason), n in missing.items()),
     ]
 
@@ -29,45 +47,133 @@ def grid_tables(run: Run) -> list[Table]:
     notes = scoring_notes(run)
     if any(">" in condition.get("n_add", "") for condition in run.conditions):
         notes.append("a>b adds noise a in the earlier iterations, and b in the last.")
-    if "nytt_control" in run.methods:
-        notes.append("Control is NyTT at the later iterations' SNR_y.")
-    tables = [_table(run, "scores", "Test scores", lambda c, m: shown(run, c, m), notes)]
+    notes += [f"{METHODS[m].label} {METHODS[m].note}." for m in run.methods if METHODS[m].note]
 
-    if (paper := published_cells(run)[0]) and (names := counterparts(run)):
+    def with_interval(cell: Cell, metric: str) -> str:
+        known = run.mean(cell, metric) is not None
+        effect = run.effect(run.by_utterance(cell, metric)) if known else None
+        reach = effect.high - effect.value if effect else math.inf
+        return shown(run, cell, metric) + (f" ±{number(reach, metric)}" if reach < math.inf else "")
 
-        def both(cell: Cell, metric: str) -> str:
-            value = published_value(paper, names, cell.method, cell.axes, metric)
-            return shown(run, cell, metric) + (
-                "" if value is None else f" ({number(value, metric)})"
-            )
-
-        pairs = ", ".join(f"{ours} beside {theirs}" for ours, theirs in names.items())
-        source = (
-            f"In parentheses: the values published by {run.config['published']['source']}, on "
-            f"their own corpora and model. Noise families are paired by role: {pairs}."
+    if run.unprocessed.axes:  # test sets differ from row to row, so each mean needs its own
+        tables = _tables(
+            run, "scores", "Test scores", with_interval, [*notes, "± is a 95% interval."]
         )
-        title = "Test scores, with the paper's published values in parentheses"
-        tables.append(_table(run, "scores_and_published", title, both, [source, notes[0]]))
-        tables[-1].in_terminal = False
+    else:
+        tables = _tables(run, "scores", "Test scores", lambda c, m: shown(run, c, m), notes)
+    tables += _beside_published(run, "test", notes[0])
+    if any("train" in cell.results[0]["scores"] for cell in run.cells):
+        title = "Scores on training utterances"
+        tables += _tables(
+            run, "train_scores", title, lambda c, m: shown(run, c, m, "train"), [], "train"
+        )
+        tables += _beside_published(run, "train", notes[0])
+    return [*tables, *_missing_table(run), *_iterations_table(run)]
+
+
+def _beside_published(run: Run, split: str, note: str) -> list[Table]:
+    paper, names = published_cells(run, split)[0], counterparts(run)
+
+    def both(cell: Cell, metric: str) -> str:
+        value = published_value(paper, names, cell, metric)
+        return shown(run, cell, metric, split) + (
+            "" if value is None else f" ({number(value, metric)})"
+        )
+
+    if all(published_value(paper, names, c, m) is None for c in run.cells for m in run.metrics):
+        return []
+    pairs = ", ".join(f"{ours} beside {theirs}" for ours, theirs in names.items())
+    source = (
+        f"In parentheses: the values published by {run.config['published']['source']}, on their "
+        "own corpora and model."
+        + (f" Noise families are paired by role: {pairs}." if pairs else "")
+    )
+    name = "scores_and_published" if split == "test" else "train_scores_and_published"
+    title = f"{'Test' if split == 'test' else 'Training'} scores (and the published values)"
+    tables = _tables(run, name, title, both, [source, note], split)
+    for table in tables:
+        table.in_terminal = False
     return tables
 
 
-def _table(
-    run: Run, name: str, title: str, text: Callable[[Cell, str], str], notes: list[str]
-) -> Table:
-    columns = [(metric, method) for metric in run.metrics for method in run.methods]
-    rows = [
-        [condition.get(axis, "") for axis in run.axes]
-        + [text(c, metric) if (c := run.final_cell(condition, m)) else "-" for metric, m in columns]
-        for condition in run.conditions
-    ]
-    plain = ", ".join(f"{LABELS[metric]} {text(run.unprocessed, metric)}" for metric in run.metrics)
-    return Table(
-        name,
-        title,
-        [*run.axes, *(METHODS[method] for _, method in columns)],
-        rows,
-        labels=len(run.axes),
-        groups=[""] * len(run.axes) + [LABELS[metric] for metric, _ in columns],
-        notes=[f"Unprocessed: {plain}.", *notes],
+def _tables(
+    run: Run, name: str, title: str, text: Text, notes: list[str], split: str = "test"
+) -> list[Table]:
+    """One table; or if that would be too wide, methods as rows, or a table for each metric."""
+    scored = {cell.method for cell in run.cells if split in cell.results[0]["scores"]}
+    methods = [method for method in run.methods if method in scored]
+    if split == "test" and not run.unprocessed.axes:
+        plain = ", ".join(f"{LABELS[m]} {text(run.unprocessed, m)}" for m in run.metrics)
+        notes = [f"Unprocessed: {plain}.", *notes]
+
+    def table(name: str, title: str, metrics: list[str]) -> Table:
+        columns = [(metric, method) for metric in metrics for method in methods]
+        rows = [
+            [condition.get(axis, "") for axis in run.axes]
+            + [
+                text(c, metric) if (c := run.final_cell(condition, m)) else "-"
+                for metric, m in columns
+            ]
+            for condition in run.conditions
+        ]
+        groups = [""] * len(run.axes) + [LABELS[metric] for metric, _ in columns]
+        headings = [*run.axes, *(METHODS[method].label for _, method in columns)]
+        return Table(name, title, headings, rows, len(run.axes), groups, notes)
+
+    if len(methods) * len(run.metrics) <= MAX_COLUMNS:
+        return [table(name, title, run.metrics)]
+    if len(run.conditions) == 1:
+        cells = filter(None, (run.final_cell(run.conditions[0], method) for method in methods))
+        rows = [[METHODS[c.method].label, *(text(c, m) for m in run.metrics)] for c in cells]
+        notes = [f"{describe(run.conditions[0])}.", *notes] if run.axes else notes
+        return [
+            Table(name, title, ["Method", *(LABELS[m] for m in run.metrics)], rows, notes=notes)
+        ]
+    first, *others = (table(f"{name}_{m}", f"{title}: {LABELS[m]}", [m]) for m in run.metrics)
+    first.name = name
+    for other in others:
+        other.notes, other.in_terminal = [], False
+    return [first, *others]
+
+
+def _missing_table(run: Run) -> list[Table]:
+    reasons = {
+        (
+            describe({k: v for k, v in r["axes"].items() if k in ("pairing", "sentences")}),
+            r["missing"],
+        ): 0
+        for r in run.missing
+    }
+    rows = [list(row) for row in reasons]
+    return (
+        [Table("missing", "Missing: the corpus cannot supply these", ["Cells", "Reason"], rows, 2)]
+        if rows
+        else []
     )
+
+
+def _iterations_table(run: Run) -> list[Table]:
+    if "iterations" not in run.config["figures"] or "iter_nytt" not in run.methods:
+        return []
+    paper, names = published_cells(run)[0], counterparts(run)
+    by_iteration = [row for row in paper if "iteration" in row[1] or row[0] == "nytt"]
+
+    def text(cell: Cell, metric: str) -> str:
+        value = published_value(by_iteration, names, cell, metric)
+        return shown(run, cell, metric) + ("" if value is None else f" ({number(value, metric)})")
+
+    rows = [
+        [
+            *(condition.get(axis, "") for axis in run.axes),
+            str(cell.iteration),
+            shown(run, cell, "si_sdr", "targets"),
+            *(text(cell, metric) for metric in run.metrics),
+        ]
+        for condition in run.conditions
+        for cell in [*run.cells_in(condition, "nytt"), *run.cells_in(condition, "iter_nytt")]
+    ]
+    columns = [*run.axes, "Iteration", "Targets' SI-SDR", *(LABELS[m] for m in run.metrics)]
+    notes = ["Published values are in parentheses."] if by_iteration else []
+    return [
+        Table("iterations", "Iteration by iteration", columns, rows, len(run.axes) + 1, notes=notes)
+    ]

@@ -1,30 +1,43 @@
 """A grid's figures: the heat map, scores by input SNR, and loss curves."""
 
-import json
 from collections.abc import Iterator
+from itertools import cycle
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from study.methods import METHODS
 from study.metrics import LABELS
 from study.report.charts import COLOURS, MAX_PANELS, Chart, finish, panels
-from study.report.runs import METHODS, Axes, Cell, Run
+from study.report.examples import spectrogram_chart
+from study.report.noise import noise_map
+from study.report.runs import Axes, Cell, Run, describe
+from study.report.sweeps import iterations_chart, sweep_chart
 from study.report.tables import number
 
-MAX_HEAT_ROWS = 40
+MAX_HEAT_ROWS, MAX_LEVELS = 40, 8
 
 
 def grid_charts(run: Run) -> list[Chart]:
+    """Those that the study names, and that its results allow."""
     if run.mean(run.unprocessed, run.metrics[0]) is None:
         return []
-    return [_heat_map(run), _by_input_snr(run), _loss_curves(run)]
+    draw = {
+        "heat_map": _heat_map,
+        "by_input_snr": _by_input_snr,
+        "loss_curves": _loss_curves,
+        "iterations": iterations_chart,
+        "sweep": sweep_chart,
+        "spectrograms": spectrogram_chart,
+        "noise_map": noise_map,
+    }
+    return [chart for name in run.config["figures"] if (chart := draw[name](run))]
 
 
-def describe(axes: Axes) -> str:
-    return ", ".join(f"{key} {value}" for key, value in axes.items())
-
-
-def _heat_map(run: Run) -> Chart:
+def _heat_map(run: Run) -> Chart | None:
+    if "n_add" not in run.axes:
+        return None
     metric = run.metrics[0]
     plain = run.mean(run.unprocessed, metric) or 0
     others = ({k: v for k, v in axes.items() if k != "n_add"} for axes in run.conditions)
@@ -43,7 +56,7 @@ def _heat_map(run: Run) -> Chart:
         image = axes.imshow(gains, cmap="RdBu", vmin=-reach, vmax=reach, aspect="auto")
         axes.set_xticks(range(len(names)), names, rotation=25, ha="right")
         axes.set_yticks(range(len(rows)), [describe(row) for row in rows])
-        axes.set(title=METHODS[method], xlabel="n_add", facecolor="#cccccc")
+        axes.set(title=METHODS[method].label, xlabel="n_add", facecolor="#cccccc")
         for (y, x), gain in np.ndenumerate(gains):
             if np.isfinite(gain):
                 colour = "white" if abs(gain) > 0.6 * reach else "black"
@@ -55,39 +68,45 @@ def _heat_map(run: Run) -> Chart:
 
 def _plain_conditions(run: Run) -> list[Axes]:
     """Those without a schedule, ordered so that each row of panels has one added noise."""
-    plain = [axes for axes in run.conditions if ">" not in axes["n_add"]] or run.conditions
-    added = list(dict.fromkeys(axes["n_add"] for axes in plain))
-    return sorted(plain, key=lambda axes: added.index(axes["n_add"]))[:MAX_PANELS]
+    plain = [axes for axes in run.conditions if ">" not in axes.get("n_add", "")] or run.conditions
+    added = list(dict.fromkeys(axes.get("n_add") for axes in plain))
+    return sorted(plain, key=lambda axes: added.index(axes.get("n_add")))[:MAX_PANELS]
 
 
 def _lines(run: Run, condition: Axes) -> Iterator[tuple[Cell, dict[str, Any]]]:
     """Each training of a condition, with a look that it keeps in every figure."""
+    colours = cycle(COLOURS)
     for method in run.methods:
         for cell in run.cells_in(condition, method):
+            label = METHODS[method].label + (f" {cell.iteration}" if method == "iter_nytt" else "")
             if method in ("ctt", "nytt_control"):
                 dashes = "-" if method == "ctt" else "--"
-                yield cell, {"label": METHODS[method], "color": "#444444", "linestyle": dashes}
-            else:
-                label = METHODS[method] + (f" {cell.iteration}" if method == "iter_nytt" else "")
-                colour = COLOURS[((cell.iteration or 1) - 1) % len(COLOURS)]
-                yield cell, {"label": label, "color": colour}
+                yield cell, {"label": label, "color": "#444444", "linestyle": dashes}
+            elif cell.results[0]["model"]:
+                yield cell, {"label": label, "color": next(colours)}
 
 
-def _by_input_snr(run: Run) -> Chart:
+def _by_input_snr(run: Run) -> Chart | None:
+    if run.unprocessed.axes:  # each condition has a test set of its own
+        return None
     metric, conditions = run.metrics[0], _plain_conditions(run)
     plain = run.by_utterance(run.unprocessed, metric).mean(axis=1)
+    rooms = "rt60_s" in run.test_set
+    levels = run.test_set["rt60_s" if rooms else "input_snr"]
+    if levels.nunique() > MAX_LEVELS:
+        levels = levels.groupby(pd.qcut(levels, 4, duplicates="drop")).transform("mean").round(2)
     figure, grid = panels(len(conditions))
     for axes, condition in zip(grid, conditions, strict=True):
         for cell, look in _lines(run, condition):
             if run.mean(cell, metric) is not None:
                 gains = run.by_utterance(cell, metric).mean(axis=1) - plain
-                axes.plot(gains.groupby(run.test_set["input_snr"]).mean(), marker="o", ms=3, **look)
+                axes.plot(gains.groupby(levels.to_numpy()).mean(), marker="o", ms=3, **look)
         axes.axhline(0, color="#bbbbbb", linewidth=0.8)
-        axes.set(title=describe(condition), xticks=run.test_set["input_snr"].unique())
-    figure.supxlabel("input SNR (dB)", size=9)
+        axes.set(title=describe(condition), xticks=levels.unique())
+    figure.supxlabel("RT60 (s)" if rooms else "input SNR (dB)", size=9)
     figure.supylabel(f"{LABELS[metric]} gain", size=9)
     caption = "Below the grey line, a model makes its input worse." + _cut_note(run, conditions)
-    return finish(figure, "by_input_snr", "Gain by input SNR", caption)
+    return finish(figure, "by_input_snr", "Gain by " + ("RT60" if rooms else "input SNR"), caption)
 
 
 def _loss_curves(run: Run) -> Chart:
@@ -95,22 +114,29 @@ def _loss_curves(run: Run) -> Chart:
     figure, grid = panels(len(conditions))
     for axes, condition in zip(grid, conditions, strict=True):
         for cell, look in _lines(run, condition):
-            if history := run.read(cell.results[0]["model"], "history.json"):
-                curve = json.loads(history)["curve"]
+            key = cell.results[0]["model"]
+            if curve := (run.document(key, "history.json") or {}).get("curve"):
                 steps = [point["step"] for point in curve]
                 train, held = (
-                    10 * np.log10([p[k] for p in curve]) for k in ("train", "validation")
+                    np.array([p.get(k, p["train"]) for p in curve]) for k in ("train", "validation")
                 )
+                if _is_squared_error(run.record["jobs"][key]["config"]):
+                    train, held = 10 * np.log10([train, held])
                 axes.plot(steps, held, **look)
                 axes.plot(steps, train, color=look["color"], linestyle=":", linewidth=1)
         axes.set(title=describe(condition))
     figure.supxlabel("step", size=9)
-    figure.supylabel("MSE over the targets' power (dB)", size=9)
+    figure.supylabel("loss; a squared error is in dB of the targets' power", size=9)
     caption = (
         "Validation loss, and training loss dotted, for the first seed. Methods differ in their "
         "targets and SNRs, so a lower curve is not a better model."
     )
     return finish(figure, "loss_curves", "Loss curves", caption + _cut_note(run, conditions))
+
+
+def _is_squared_error(config: dict[str, Any]) -> bool:
+    plain = config.get("objective", "nytt") in ("nytt", "noise2noise") and "training" in config
+    return plain and config["training"].get("loss", "mse") in ("mse", "spectrogram")
 
 
 def _cut_note(run: Run, conditions: list[Axes]) -> str:

@@ -1,26 +1,17 @@
-"""Listings of a corpus, a plan, past runs and the store."""
+"""Listings of a plan, past runs and the store."""
 
 import math
-from typing import Any
 
 from study.console import describe_bytes
 from study.corpus.clips import Corpus
 from study.plan.spec import Spec
+from study.report.corpus import corpus_table
 from study.report.tables import Table
 from study.runner.record import Record
 from study.runner.schedule import Schedule
 from study.store.tidy import Item
 
 MAX_LISTED = 200
-
-
-def corpus_table(summary: dict[str, Any]) -> Table:
-    rows = [
-        [p["source"], p["part"], str(p["clips"]), str(p["groups"]), f"{p['minutes']:.1f}"]
-        for p in summary["parts"]
-    ]
-    columns = ["Source", "Part", "Clips", "Speakers or recordings", "Minutes"]
-    return Table("corpus", f"Corpus: {summary['name']}", columns, rows, labels=2)
 
 
 def print_plan(
@@ -30,7 +21,7 @@ def print_plan(
     rows = [
         [key, "to run" if key in schedule.unfinished else "stored", stage.label]
         for key, stage in schedule.stages.items()
-        if stage.kind == "train"
+        if stage.kind in ("train", "dictionary")
     ]
     more = [f"and {len(rows) - MAX_LISTED} more"] if len(rows) > MAX_LISTED else []
     Table(

@@ -11,30 +11,28 @@ from filelock import FileLock
 from study.console import say
 from study.report import charts
 from study.report.claims import claim_tables
-from study.report.examples import examples
+from study.report.corpus import corpus_table
+from study.report.costs import cost_tables
+from study.report.examples import Example, examples
 from study.report.grid import grid_tables
 from study.report.grid_charts import grid_charts
-from study.report.listings import corpus_table
+from study.report.noise import noise_tables
+from study.report.own import own_report
 from study.report.runs import Run
 from study.report.sheets import sheets
+from study.report.tables import Table
 from study.runner.record import Record
 from study.store import Store
 from study.store.files import write_atomically
 
+# Tables, figures, audio, further files, and how many scores failed.
+Content = tuple[list[Table], list[charts.Chart], list[Example], dict[str, bytes], int]
+
 
 def publish(record: Record, store: Store, out: Path) -> tuple[bool, list[str]]:
     """Says whether every score succeeded, and names the files in the report's folder."""
-    run = Run(record, store)
-    files = sheets(run)
     with charts.styled():
-        if "search" in record:
-            from study.report.search import search_tables, winner_files
-            from study.report.search_charts import search_charts
-
-            tables, figures = search_tables(run), search_charts(run)
-            files |= winner_files(run)
-        else:
-            tables, figures = [*grid_tables(run), *claim_tables(run)], grid_charts(run)
+        tables, figures, heard, files, failed = (_own if "own" in record else _study)(record, store)
     for table in tables:
         files[f"tables/{table.name}.md"] = table.markdown().encode()
         files[f"tables/{table.name}.tex"] = table.latex().encode()
@@ -50,7 +48,7 @@ def publish(record: Record, store: Store, out: Path) -> tuple[bool, list[str]]:
         record=record,
         tables=tables,
         figures=figures,
-        examples=examples(run),
+        examples=heard,
         corpus=corpus_table(record["corpus"]),
     )
     files["report.html"] = page.encode()
@@ -62,10 +60,31 @@ def publish(record: Record, store: Store, out: Path) -> tuple[bool, list[str]]:
         if table.in_terminal:
             table.print()
     print(f"Report: {out / record['study'] / 'report.html'}")
-    scores = {key for result in record["results"] for key in result["scores"].values()}
-    if failed := sum(mean.failed for key in scores for mean in run.means(key).values()):
+    if failed:
         say(f"{failed} scores failed; utterances.csv gives the reasons")
     return not failed, list(files)
+
+
+def _study(record: Record, store: Store) -> Content:
+    run = Run(record, store)
+    files = sheets(run)
+    if "search" in record:
+        from study.report.search import search_tables, winner_files
+        from study.report.search_charts import search_charts
+
+        tables, figures = search_tables(run), search_charts(run)
+        files |= winner_files(run)
+    else:
+        tables = [*grid_tables(run), *claim_tables(run), *cost_tables(run), *noise_tables(run)]
+        figures = grid_charts(run)
+    scores = {key for result in record["results"] for key in result["scores"].values()}
+    failed = sum(mean.failed for key in scores for mean in run.means(key).values())
+    return tables, figures, examples(run), files, failed
+
+
+def _own(record: Record, store: Store) -> Content:
+    tables, heard = own_report(record, store)
+    return tables, [], heard, {}, 0
 
 
 def _replace(folder: Path, files: dict[str, bytes]) -> None:

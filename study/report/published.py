@@ -1,18 +1,20 @@
 """A paper's own table, and which of its cells stands beside each of ours."""
 
-from study.report.runs import Axes, Run
+from study.report.runs import Axes, Cell, Run
 
 PublishedCell = tuple[str, Axes, dict[str, float]]
 
 
-def published_cells(run: Run) -> tuple[list[PublishedCell], str]:
+def published_cells(run: Run, split: str = "test") -> tuple[list[PublishedCell], str]:
     """The cells as method, axes and scores, and the name of the paper's test noise."""
     if not (table := run.config["published"]):
         return [], ""
     cells = []
-    for method, n_obs, n_add, *values in table["rows"]:
-        axes = {key: name for key, name in [("n_obs", n_obs), ("n_add", n_add)] if name}
-        cells.append((method, axes, dict(zip(table["metrics"], map(float, values), strict=True))))
+    for method, *row in table["rows"]:
+        axes = {key: name for key, name in zip(table["axes"], row, strict=False) if name}
+        values = zip(table["metrics"], row[len(table["axes"]) :], strict=True)
+        if axes.pop("split", "test") == split:
+            cells.append((method, axes, {metric: float(v) for metric, v in values if v}))
     return cells, table["test_noise"]
 
 
@@ -32,10 +34,12 @@ def _roles(cells: list[Axes], test_noise: str) -> list[str | None]:
 
 
 def published_value(
-    paper: list[PublishedCell], names: dict[str, str], method: str, axes: Axes, metric: str
+    paper: list[PublishedCell], names: dict[str, str], cell: Cell, metric: str
 ) -> float | None:
-    noise = {key: axes[key] for key in ("n_obs", "n_add") if key in axes}
-    theirs = {
-        key: ">".join(names.get(n, "?") for n in text.split(">")) for key, text in noise.items()
-    }
-    return next((s.get(metric) for m, a, s in paper if (m, a) == (method, theirs)), None)
+    """From the row that agrees with a cell of ours on every axis that the row has."""
+    ours = {**cell.axes, "iteration": str(cell.iteration)}
+    for key in {"n_obs", "n_add"} & ours.keys():
+        ours[key] = ">".join(names.get(name, "?") for name in ours[key].split(">"))
+    return next(
+        (s.get(metric) for m, a, s in paper if m == cell.method and a.items() <= ours.items()), None
+    )

@@ -1,7 +1,7 @@
 """A run's record joined to its scores."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cache, cached_property
 from statistics import fmean
@@ -10,17 +10,13 @@ from typing import Any
 import pandas as pd
 
 from study.errors import BadInput
+from study.methods import METHODS
+from study.plan.spec import Spec
 from study.report.scores import Mean, means_of
+from study.report.statistics import Effect, paired_effect
 from study.runner.record import Record
 from study.store import Damaged, Store
 
-METHODS = {
-    "unprocessed": "Unprocessed",
-    "ctt": "CTT",
-    "nytt": "NyTT",
-    "nytt_control": "Control",
-    "iter_nytt": "IterNyTT",
-}
 Axes = dict[str, str]
 
 
@@ -41,14 +37,20 @@ class Cell:
 
 class Run:
     def __init__(self, record: Record, store: Store) -> None:
-        self.record, self.store, self.config = record, store, record["config"]
+        self.record, self.store = record, store
+        # A setting that is newer than the record takes its default.
+        self.config = Spec(**record["config"]).model_dump(mode="json")
         self.metrics: list[str] = self.config["metrics"]
         named = dict.fromkeys(key for result in record["results"] for key in result["axes"])
         self.axes = sorted(named, key=lambda key: (key != "n_obs", key != "n_add"))
         self._unmade = set(record["unmade"])
         self.rows, self.means = cache(self._rows), cache(self._means)
+        self.missing = [result for result in record["results"] if result.get("missing")]
+        self.factors: dict[str, tuple[str, str]] = {}  # each utterance's speaker and recording
         grouped = defaultdict(list)
-        for result in record["results"]:
+        for result in (
+            result for result in record["results"] if result["scores"] or result["model"]
+        ):
             grouped[result["method"], tuple(result["axes"].items()), result["iteration"]].append(
                 result
             )
@@ -64,8 +66,12 @@ class Run:
                 f"stage {key} is damaged or gone from {self.store.uri}; run the study again"
             ) from None
 
+    def document(self, key: str, name: str) -> Any:
+        """A stage's JSON file, or None if the stage failed in this run."""
+        return json.loads(self.read(key, name) or "null")
+
     def _rows(self, key: str) -> list[dict[str, Any]]:
-        rows: list[dict[str, Any]] = json.loads(self.read(key, "scores.json") or "[]")
+        rows: list[dict[str, Any]] = self.document(key, "scores.json") or []
         return rows
 
     def _means(self, key: str) -> dict[str, Mean]:
@@ -73,6 +79,8 @@ class Run:
 
     def mean(self, cell: Cell, metric: str, split: str = "test") -> float | None:
         """Over utterances and then seeds. None if any seed has no mean."""
+        if split not in cell.results[0]["scores"]:
+            return None
         found = [self.means(result["scores"][split]).get(metric) for result in cell.results]
         values = [mean.value for mean in found if mean and mean.value is not None]
         return fmean(values) if len(values) == len(found) else None
@@ -81,22 +89,34 @@ class Run:
         found = [self.means(result["scores"][split]).get(metric) for result in cell.results]
         return any(mean is None or mean.failed for mean in found)
 
-    def by_utterance(self, cell: Cell, metric: str) -> pd.DataFrame:
-        """Test scores: a row for each utterance and a column for each seed. Missing is NaN."""
-        columns = {
-            result["seed"]: [
-                r["value"] for r in self.rows(result["scores"]["test"]) if r["metric"] == metric
-            ]
+    def by_utterance(self, cell: Cell, metric: str, split: str = "test") -> pd.DataFrame:
+        """A row for each utterance and a column for each seed. Missing is NaN."""
+        scored = [
+            [row for row in self.rows(result["scores"][split]) if row["metric"] == metric]
             for result in cell.results
-        }
-        return pd.DataFrame(columns, dtype=float)
+        ]
+        seen: Counter[str] = Counter()
+        names = []
+        for row in scored[0]:
+            seen[row["utterance"]] += 1
+            names.append(name := f"{split}/{row['utterance']}/{seen[row['utterance']]}")
+            self.factors.setdefault(name, (row["speaker"], row["recording"]))
+        seeds = self.config["seeds"] if cell.method == "unprocessed" else 1
+        values = [[row["value"] for row in rows] for rows in scored] * seeds
+        return pd.DataFrame(dict(enumerate(values)), names, dtype=float)
+
+    def effect(self, differences: pd.DataFrame) -> Effect | None:
+        """The mean of scores by utterance, or of differences between them, with its interval."""
+        if (differences := differences.dropna()).empty:
+            return None
+        speakers, recordings = zip(*(self.factors[name] for name in differences.index), strict=True)
+        return paired_effect(differences.to_numpy(), speakers, recordings)
 
     @cached_property
     def test_set(self) -> pd.DataFrame:
-        """Each test utterance's speaker, noise recording and input SNR, in the same order."""
+        """Each test utterance's labels, in the same order."""
         rows = self.rows(self.unprocessed.results[0]["scores"]["test"])
-        first = [row for row in rows if row["metric"] == self.metrics[0]]
-        return pd.DataFrame(first, columns=["speaker", "recording", "input_snr"])
+        return pd.DataFrame([row for row in rows if row["metric"] == self.metrics[0]])
 
     @cached_property
     def conditions(self) -> list[Axes]:
@@ -120,16 +140,32 @@ class Run:
             index[cell.method][frozenset(cell.axes.items())].append(cell)
         return index
 
+    @cached_property
+    def _shapes(self) -> dict[str, list[tuple[str, ...]]]:
+        """The sets of axes that each method's cells have."""
+        return {m: list({tuple(c.axes): 0 for c in self.cells if c.method == m}) for m in METHODS}
+
     def cells_in(self, condition: Axes, method: str) -> list[Cell]:
         """A method's cells, by iteration, that answer for a condition."""
         index = self._by_method[method]
-        keys = dict(next(iter(index), ()))
-        return index.get(frozenset((key, condition.get(key, "")) for key in keys), [])
+        found = (
+            index.get(frozenset((k, condition.get(k, "")) for k in keys))
+            for keys in self._shapes[method]
+        )
+        return next(filter(None, found), [])
 
     def final_cell(self, condition: Axes, method: str) -> Cell | None:
         return next((c for c in self.cells_in(condition, method) if c.final), None)
 
     @cached_property
     def methods(self) -> list[str]:
-        """Those that were trained, in the order of the tables."""
-        return [method for method in list(METHODS)[1:] if self._by_method[method]]
+        """Those that have a column, in the order of the tables."""
+        return [
+            m
+            for m in METHODS
+            if self._by_method[m] and (m != "unprocessed" or self.unprocessed.axes)
+        ]
+
+
+def describe(axes: Axes) -> str:
+    return ", ".join(f"{key} {value}" for key, value in axes.items())

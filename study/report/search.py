@@ -7,12 +7,17 @@ import yaml
 
 from study.metrics import LABELS
 from study.plan.recipe import Recipe, label
-from study.report.claims import effect_columns, measure
+from study.report.claims import Contrast, effect_columns, measure
 from study.report.grid import scoring_notes, shown
 from study.report.runs import Cell, Run
 from study.report.tables import Table, number
 
 Trial = dict[str, Any]
+
+
+def is_own(trial: Trial) -> bool:
+    """Whether the search proposed it. The rest are points that grids had run."""
+    return bool(trial["name"].isdigit())
 
 
 def trials_in(run: Run, condition: int, state: str | None = None) -> list[Trial]:
@@ -73,7 +78,7 @@ def _best_settings(run: Run) -> Table:
     ]
     table = _trial_table(run, "best", "Best settings on dev, for each data condition", best)
     trials = run.record["search"]["trials"]
-    own = sum(trial["name"].isdigit() for trial in trials)
+    own = sum(map(is_own, trials))
     table.notes = [
         f"Trials: {own}, and {len(trials) - own} more points that grids had run. "
         "They asked for {proposed} trainings: pruning saved {pruned}, merging saved {merged}, "
@@ -91,8 +96,8 @@ def _confirmation(run: Run) -> Table:
         for metric in run.metrics:
             scores = [shown(run, cell, metric) for cell in (run.unprocessed, default, winner)]
             labels.append([condition_name(run, condition), LABELS[metric], *scores])
-            measured.append((measure(run, [([winner], [default])], metric)[0], metric))
-    statistics, how = effect_columns(measured)
+            measured.append((measure(run, [Contrast([winner], [default], {})], metric)[0], metric))
+    statistics, how = effect_columns(run, measured)
     columns = ["Data", "Metric", "Unprocessed", "Default", "Winner", "Difference", "95% interval"]
     base = Recipe(**{key: run.config[key] for key in Recipe.model_fields})
     default_is = ", ".join(f"{k} {base.label(k)}" for k in run.record["search"]["distributions"])
@@ -118,12 +123,15 @@ def _all_trials(run: Run) -> Table:
 
 def winner_files(run: Run) -> dict[str, bytes]:
     """`winner.yaml`, or with several data conditions `winner-1.yaml` and so on."""
-    kept = {key: run.config[key] for key in ("preset", "data", "corpus", "data_seed", "metrics")}
+    keys = ("preset", "task", "degradation", "data", "corpus", "data_seed", "test_snr", "metrics")
+    kept = {key: run.config[key] for key in keys}
+    kept |= {"rooms": run.config["rooms"]} if kept["task"] == "dereverberation" else {}
+    methods = run.config["methods"][:1] if kept["task"] == "separation" else ["nytt", "iter_nytt"]
     files = {}
     for condition, trial in winners(run).items():
         several = len(run.record["search"]["conditions"]) > 1
         title = f"Trial {trial['name']} of {run.record['study']}, run {run.record['run']}"
-        study = {"title": title, **kept, "methods": ["nytt", "iter_nytt"], **trial["recipe"]}
+        study = {"title": title, **kept, "methods": methods, **trial["recipe"]}
         text = yaml.safe_dump(study, sort_keys=False, allow_unicode=True, default_flow_style=None)
         files[f"winner-{condition + 1}.yaml" if several else "winner.yaml"] = text.encode()
     return files

@@ -10,7 +10,7 @@ from study.metrics import LABELS
 from study.plan.recipe import label
 from study.report.charts import COLOURS, MAX_PANELS, Chart, finish, panels
 from study.report.runs import Run
-from study.report.search import Trial, condition_name, pareto_front, trials_in, winners
+from study.report.search import Trial, condition_name, is_own, pareto_front, trials_in, winners
 
 MAX_CONDITIONS = 6
 
@@ -34,7 +34,7 @@ def _objective(run: Run, index: int = 0) -> str:
 
 
 def _look(trial: Trial) -> dict[str, Any]:
-    if not trial["name"].isdigit():
+    if not is_own(trial):
         return {"label": "from a grid", "marker": "s", "color": COLOURS[2]}
     if trial["state"] == "pruned":
         return {"label": "pruned", "marker": "x", "color": COLOURS[1]}
@@ -43,7 +43,7 @@ def _look(trial: Trial) -> dict[str, Any]:
 
 def _history(run: Run, trials: list[Trial]) -> Chart:
     figure, (axes,) = panels(1, height=2.8)
-    places = [int(trial["name"]) if trial["name"].isdigit() else -1 for trial in trials]
+    places = [int(trial["name"]) if is_own(trial) else -1 for trial in trials]
     for place, trial in zip(places, trials, strict=True):
         axes.plot([place], [trial["scores"][-1][0]], ms=5, ls="", **_look(trial))
     done = [

@@ -1,14 +1,11 @@
-"""`results.csv` and `utterances.csv`."""
+"""`results.csv`, `utterances.csv` and `models.csv`."""
 
-import csv
-import io
-import re
-from collections.abc import Iterable
 from typing import Any
 
+from study.report.csvtext import as_csv
+from study.report.examples import model_path
 from study.report.runs import Run
 
-NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
 PER_UTTERANCE = [
     "utterance",
     "speaker",
@@ -22,9 +19,18 @@ PER_UTTERANCE = [
 
 
 def sheets(run: Run) -> dict[str, bytes]:
-    means, utterances = [], []
+    means: list[list[Any]] = []
+    utterances: list[list[Any]] = []
+    models = []
     for result in run.record["results"]:
         axes = [result["axes"].get(axis) for axis in run.axes]
+        if reason := result.get("missing"):
+            head = [result["method"], None, None, *axes, "test"]
+            means += [[*head, metric, None, 0, "missing"] for metric in run.metrics]
+            utterances += [[*head, *[None] * 4, m, None, "missing", reason] for m in run.metrics]
+        if result["model"]:
+            head = [result["method"], result["iteration"], result["seed"], *axes]
+            models.append([*head, model_path(run, result["model"])])
         for split, key in result["scores"].items():
             head = [result["method"], result["iteration"], result["seed"], *axes, split]
             for metric in run.record["jobs"][key]["config"]["metrics"]:
@@ -38,17 +44,7 @@ def sheets(run: Run) -> dict[str, bytes]:
             utterances += [[*head, *(row[c] for c in PER_UTTERANCE)] for row in run.rows(key)]
     head = ["method", "iteration", "seed", *run.axes, "split"]
     return {
-        "results.csv": _csv([[*head, "metric", "value", "count", "status"], *means]),
-        "utterances.csv": _csv([[*head, *PER_UTTERANCE], *utterances]),
+        "models.csv": as_csv([[*head[:-1], "path"], *models]),
+        "results.csv": as_csv([[*head, "metric", "value", "count", "status"], *means]),
+        "utterances.csv": as_csv([[*head, *PER_UTTERANCE], *utterances]),
     }
-
-
-def _csv(rows: Iterable[list[Any]]) -> bytes:
-    csv.writer(text := io.StringIO()).writerows([_as_text(cell) for cell in row] for row in rows)
-    return text.getvalue().encode(errors="backslashreplace")
-
-
-def _as_text(cell: Any) -> Any:
-    """A leading apostrophe stops a spreadsheet from running a name as a formula."""
-    risky = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if risky and not NUMBER.fullmatch(cell) else cell

@@ -8,6 +8,7 @@ Satterthwaite's degrees of freedom.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,7 +43,7 @@ def paired_effect(differences: Floats, speakers: ArrayLike, recordings: ArrayLik
         groups = np.unique(labels, return_inverse=True)[1]
         counts[name] = count = int(groups.max()) + 1
         if count > 1:
-            draws = stream(0, name).multinomial(count, np.full(count, 1 / count), RESAMPLES)
+            draws = _draws(name, count)
             means = draws @ np.bincount(groups, values) / (draws @ np.bincount(groups))
             variances[name] = means.var() * count / (count - 1)
 
@@ -55,6 +56,11 @@ def paired_effect(differences: Floats, speakers: ArrayLike, recordings: ArrayLik
     margin = float(special.stdtrit(freedom, 1 - ALPHA / 2) * np.sqrt(variance))
     p = float(2 * special.stdtr(freedom, -abs(value) / np.sqrt(variance)))
     return Effect(value, value - margin, value + margin, p, counts)
+
+
+@lru_cache(maxsize=32)
+def _draws(factor: str, count: int) -> Floats:
+    return stream(0, factor).multinomial(count, np.full(count, 1 / count), RESAMPLES).astype(float)
 
 
 def holm(p_values: list[float]) -> list[float]:

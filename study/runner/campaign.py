@@ -3,6 +3,7 @@
 from typing import Any, Protocol
 
 from study.plan.results import Result
+from study.plan.stage import Stage
 from study.runner.schedule import Schedule
 
 
@@ -20,12 +21,14 @@ class Campaign(Protocol):
 
 
 class Grid:
-    def __init__(self, results: list[Result]) -> None:
-        self._results, self._planned = results, False
+    def __init__(self, results: list[Result], extras: dict[str, Stage] | None = None) -> None:
+        """`extras` are further stages that the report reads, by name."""
+        self._results, self._extras, self._planned = results, extras or {}, False
 
     def advance(self, schedule: Schedule) -> None:
         if not self._planned:
             schedule.want(stage for result in self._results for stage in result.stages())
+            schedule.want(self._extras.values())
             self._planned = True
 
     def outlook(self) -> tuple[str, float]:
@@ -35,4 +38,4 @@ class Grid:
         return self._results
 
     def details(self) -> dict[str, Any]:
-        return {}
+        return {"extras": {name: stage.key for name, stage in self._extras.items()}}

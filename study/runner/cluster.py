@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from study.errors import BadInput
-from study.hardware import Hardware, describe_hardware
+from study.hardware import Hardware, describe_hardware, usable_cpus
 from study.plan.spec import Resources
 from study.runner.schedule import Pool
 from study.stages import KINDS
@@ -26,9 +26,9 @@ class Cluster:
         self.resources = resources
         self.remote = os.environ.get("RAY_ADDRESS", "local") not in ("", "local")
         self._started = False
-        self._local = describe_hardware()
-        self.nodes: list[Hardware] = [self._local]
-        self._totals: Shape = {"CPU": _usable_cpus(), "GPU": len(self._local["gpus"])}
+        self.local = describe_hardware()
+        self.nodes: list[Hardware] = [self.local]
+        self._totals: Shape = {"CPU": usable_cpus(), "GPU": len(self.local["gpus"])}
         self._counted = 0.0
 
     def __enter__(self) -> Self:
@@ -123,6 +123,12 @@ class Cluster:
         slots["cpu"] = max(1, int(cpus // self.shapes["cpu"]["CPU"]))
         return slots
 
+    def memory(self) -> float:
+        """The most bytes that a task can ask of one node. Ray keeps some for itself."""
+        if self.remote:
+            return float(max(node["Resources"].get("memory", 0) for node in _worker_nodes()))
+        return 0.5 * os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+
     def training_slots(self) -> int:
         return max(1, self.slots()["gpu" if self.gpu else "cpu"])
 
@@ -159,10 +165,6 @@ class Cluster:
             if token:
                 store.drop(token)
         return found
-
-
-def _usable_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _worker_nodes() -> list[dict[str, Any]]:

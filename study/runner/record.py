@@ -17,7 +17,17 @@ from study.stages import KINDS
 from study.store import Store
 
 Record = dict[str, Any]
-LIBRARIES = ("nytt-study", "torch", "ray", "optuna", "mlflow", "numpy", "scipy", "pesq")
+LIBRARIES = (
+    "nytt-study",
+    "torch",
+    "ray",
+    "optuna",
+    "mlflow",
+    "numpy",
+    "scipy",
+    "pesq",
+    "pyroomacoustics",
+)
 
 
 def new_run_name() -> str:

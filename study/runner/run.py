@@ -4,19 +4,24 @@ import shlex
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from study.console import describe_bytes, say
 from study.corpus.clips import Corpus
-from study.corpus.load import load_corpus
-from study.corpus.synthetic import synthetic_corpus
+from study.corpus.load import DataFolder
+from study.corpus.synthetic import synthetic_corpus, synthetic_speakers
 from study.errors import BadInput
+from study.plan.descriptions import descriptions
+from study.plan.enhancement import Enhancement
 from study.plan.grid import grid_cells, grid_results
 from study.plan.protocol import Protocol
+from study.plan.separation import Separation
 from study.plan.spec import Spec
 from study.report.listings import print_plan
 from study.runner.campaign import Campaign, Grid
 from study.runner.cluster import Cluster
+from study.runner.estimate import estimate_time
 from study.runner.progress import Progress
 from study.runner.record import Record, new_run_name, outcome, provenance
 from study.runner.schedule import Schedule
@@ -24,33 +29,53 @@ from study.store import Store
 from study.store.leases import Lease
 from study.tracking.follower import Follower
 
+Design = Callable[[Cluster], tuple[Protocol, Campaign]]
+
 
 def read_corpus(spec: Spec, out: Path) -> Corpus:
-    if spec.data:
-        return load_corpus(Path(spec.data), spec.corpus, spec.data_seed, out / "cache")
-    return synthetic_corpus(spec.corpus, spec.data_seed)
+    if not spec.data:
+        make = synthetic_speakers if spec.task == "separation" else synthetic_corpus
+        corpus = make(spec.corpus, spec.data_seed)
+        return corpus if spec.adds_noise else replace(corpus, noise={}, test_noise="")
+    folder = DataFolder(Path(spec.data), spec.corpus, spec.data_seed, out / "cache")
+    return folder.speakers() if spec.task == "separation" else folder.corpus(spec.adds_noise)
+
+
+def protocol_of(spec: Spec, corpus: Corpus, auto_precision: str) -> Protocol:
+    return (Separation if spec.task == "separation" else Enhancement)(spec, corpus, auto_precision)
 
 
 def run_study(study: str, spec: Spec, out: Path, store: Store, dry_run: bool = False) -> bool:
     """Says whether every stage and every score succeeded."""
-    began, run = time.monotonic(), new_run_name()
     corpus = read_corpus(spec, out)
-    start_campaign = _check_design(spec, corpus, store, dry_run)
+    design = _check_design(spec, corpus, store, dry_run)
+    return run_campaign(study, spec, corpus, design, out, store, dry_run)[0]
+
+
+def run_campaign(
+    study: str, spec: Spec, corpus: Corpus, design: Design, out: Path, store: Store, dry_run: bool
+) -> tuple[bool, Record]:
+    """Whether all of it succeeded, and its record, which after a dry run is empty."""
+    began, run = time.monotonic(), new_run_name()
     store.check_format(create=not dry_run)
 
     with ExitStack() as held:
         cluster = held.enter_context(Cluster(spec.resources))
         cluster.survey(store, corpus.sample_files(), write=not dry_run)
-        protocol = Protocol(spec, corpus, cluster.auto_precision())
         lease = None if dry_run else held.enter_context(Lease(store, run))
         schedule = Schedule(store, lease, cluster.gpu)
-        campaign = start_campaign(protocol, cluster)
+        protocol, campaign = design(cluster)
         campaign.advance(schedule)
 
         needed, free = schedule.disk_needed(cluster.training_slots()), store.backend.free_bytes()
         if dry_run:
             print_plan(study, spec, corpus, schedule, needed, free)
-            return True
+            print(estimate_time(schedule, cluster, out / "cache"))
+            return True, {}
+        if (most := max(stage.memory for stage in schedule.stages.values())) > cluster.memory():
+            raise BadInput(
+                f"rooms: one would need {describe_bytes(most)} of memory; shorten rt60_s"
+            )
         if needed > free:
             raise BadInput(
                 f"the plan needs {describe_bytes(needed)} in {store.uri}, which has "
@@ -87,7 +112,7 @@ def run_study(study: str, spec: Spec, out: Path, store: Store, dry_run: bool = F
             f"Failed: {failure['stage']}: {failure['message']}\n"
             f"  To rerun it in one process: nytt stage {key} --store {shlex.quote(store.uri)}"
         )
-    return sound and not final["failures"]
+    return sound and not final["failures"], final
 
 
 def report(record: Record, store: Store, out: Path, follower: Follower) -> bool:
@@ -100,20 +125,24 @@ def report(record: Record, store: Store, out: Path, follower: Follower) -> bool:
     return sound
 
 
-def _check_design(
-    spec: Spec, corpus: Corpus, store: Store, dry_run: bool
-) -> Callable[[Protocol, Cluster], Campaign]:
+def _check_design(spec: Spec, corpus: Corpus, store: Store, dry_run: bool) -> Design:
     """Refuse a bad grid or space now. Planning it must wait until the hardware is known."""
     if spec.search:
         from study.search.campaign import SearchCampaign
         from study.search.space import Space
 
         space = Space(spec, spec.search, corpus)
-        return lambda protocol, cluster: SearchCampaign(
-            spec, space, protocol, store, cluster.training_slots, dry_run
-        )
-    cells = grid_cells(spec, corpus)
-    return lambda protocol, _: Grid(grid_results(spec, cells, protocol))
+    else:
+        cells = grid_cells(spec, corpus)
+
+    def design(cluster: Cluster) -> tuple[Protocol, Campaign]:
+        protocol = protocol_of(spec, corpus, cluster.auto_precision())
+        if spec.search:
+            slots = cluster.training_slots
+            return protocol, SearchCampaign(spec, space, protocol, store, slots, dry_run)
+        return protocol, Grid(grid_results(spec, cells, protocol), descriptions(protocol, cells))
+
+    return design
 
 
 def _compute(
@@ -128,7 +157,7 @@ def _compute(
         if any(schedule.pool(schedule.stages[key]) == "data" for key in schedule.unfinished):
             from study.runner.shards import run_sharded
 
-            run_sharded(schedule, store, progress, cluster.resources.timeout_s)
+            run_sharded(schedule, store, progress, cluster.resources)
             advance()
         if schedule.unfinished:
             from study.runner.tuner import run_trials

@@ -159,7 +159,8 @@ class Schedule:
     def counts(self) -> dict[str, dict[str, int]]:
         """For each kind, how its planned stages stand. `failed` includes those a failure blocks."""
         fates = ("planned", "computed", "reused", "failed", "missing")
-        counts = {kind: dict.fromkeys(fates, 0) for kind in KINDS}
+        used = {stage.kind for stage in self.stages.values()} | {"train"}
+        counts = {kind: dict.fromkeys(fates, 0) for kind in KINDS if kind in used}
         for key, stage in self.stages.items():
             fate = "computed" if key in self.computed else "reused"
             fate = "missing" if key in self.unfinished else fate

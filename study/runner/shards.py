@@ -11,6 +11,7 @@ from typing import Any
 
 import ray.data
 
+from study.plan.spec import Resources
 from study.runner.progress import Progress
 from study.runner.schedule import Schedule
 from study.stages import Job
@@ -21,8 +22,9 @@ from study.store import Store
 _store = cache(Store)
 
 
-def run_sharded(schedule: Schedule, store: Store, progress: Progress, timeout_s: float) -> None:
+def run_sharded(schedule: Schedule, store: Store, progress: Progress, resources: Resources) -> None:
     """Each round runs every sharded stage that is ready as one dataset."""
+    timeout_s = resources.timeout_s
     while stages := list(iter(lambda: schedule.take("data"), None)):
         jobs = {stage.key: stage.job() for stage in stages}
         folders = {key: store.new_folder(key) for key in jobs}
@@ -36,9 +38,10 @@ def run_sharded(schedule: Schedule, store: Store, progress: Progress, timeout_s:
             for key in jobs
             for items in ranges[key]
         ]
+        limits = memory_limits(max(stage.memory for stage in stages), resources.memory_gb)
         shards: dict[str, list[Shard]] = defaultdict(list)
         try:
-            for key, shard, fault in _map(rows, jobs, store.uri, timeout_s):
+            for key, shard, fault in _map(rows, jobs, store.uri, timeout_s, limits):
                 faults[key] = faults[key] or fault
                 shards[key] += shard
                 progress.update(key, len(shards[key]) / len(ranges[key]))
@@ -56,8 +59,24 @@ def run_sharded(schedule: Schedule, store: Store, progress: Progress, timeout_s:
             progress.finished(key)
 
 
+def memory_limits(each: float, budget_gb: float | None) -> dict[str, Any]:
+    """Ray keeps a node's shards within its memory. A budget also caps how many run in all."""
+    if not each:
+        return {}
+    at_once = (
+        {"compute": ray.data.TaskPoolStrategy(size=int(budget_gb * 1e9 // each))}
+        if budget_gb
+        else {}
+    )
+    return {"memory": int(each), **at_once}
+
+
 def _map(
-    rows: list[dict[str, Any]], jobs: dict[str, Job], uri: str, timeout_s: float
+    rows: list[dict[str, Any]],
+    jobs: dict[str, Job],
+    uri: str,
+    timeout_s: float,
+    limits: dict[str, Any],
 ) -> Iterator[tuple[str, list[Shard], Fault | None]]:
     """Each row's outcome, in any order. Raises `queue.Empty` if none comes in time."""
     options = ray.data.DataContext.get_current()
@@ -68,7 +87,9 @@ def _map(
     def execute() -> None:
         try:
             dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
-            for row in dataset.map(partial(_run_row, jobs=jobs, uri=uri), num_cpus=1).iter_rows():
+            for row in dataset.map(
+                partial(_run_row, jobs=jobs, uri=uri), num_cpus=1, **limits
+            ).iter_rows():
                 outcomes.put(row["outcome"])
         except Exception as error:
             outcomes.put(error)

@@ -11,11 +11,10 @@ from typing import Any
 import optuna
 
 from study.errors import BadInput
-from study.plan.protocol import Protocol, Trained
+from study.plan.protocol import Lacking, Protocol, Trained
 from study.plan.recipe import Recipe, label
-from study.plan.results import Result, trained_result, unprocessed_result
+from study.plan.results import Result
 from study.plan.spec import Spec
-from study.plan.stage import Stage
 from study.report.scores import mean_scores
 from study.runner.record import past_runs
 from study.runner.schedule import Schedule
@@ -45,9 +44,12 @@ class SearchCampaign:
         self._points: dict[str, Point] = {}  # by the key of the last model
         self._count = 0
         self._finals: list[Result] | None = None
-        self._baseline = unprocessed_result(protocol, ["test", "dev"])
-
-        defaults = [self._chain(space.recipe(c))[-1].model.key for c in space.conditions]
+        self._defaults = [space.recipe(condition) for condition in space.conditions]
+        try:
+            self._baseline = protocol.baseline(self._defaults[0], {}, ["test", "dev"])
+            defaults = [self._chain(recipe)[-1].model.key for recipe in self._defaults]
+        except Lacking as reason:
+            raise BadInput(f"search: {reason}") from None
         what = self._search.model_dump(mode="json", exclude={"trials", "parallel"})
         self._name = digest_json([what, defaults, protocol.corpus_key()])
         while self._count < self._search.trials and (params := store.get(self._slot())):
@@ -58,7 +60,7 @@ class SearchCampaign:
         return f"searches/{self._name}/{self._count if number is None else number}"
 
     def _chain(self, recipe: Recipe, seed: int = SEARCH_SEED) -> list[Trained]:
-        return list(self._protocol.iter_nytt(recipe, seed))
+        return self._protocol.searched(recipe, seed)
 
     def _add(self, name: str, params: Params, ending: dict[str, Any] | None) -> None:
         proposer = next(p for p in self._proposers if p.condition.items() <= params.items())
@@ -74,7 +76,7 @@ class SearchCampaign:
     def _adopt_grid_points(self) -> None:
         grids = [record for record in past_runs(self._store) if "search" not in record]
         for result in (result for record in grids for result in record["results"]):
-            if result["method"] == "unprocessed" or result["seed"] != SEARCH_SEED:
+            if not result["model"] or result["seed"] != SEARCH_SEED:
                 continue
             recipe = Recipe(**{**result["recipe"], "iterations": result["iteration"] or 1})
             if (params := self._space.locate(recipe)) is None:
@@ -86,22 +88,16 @@ class SearchCampaign:
 
     def advance(self, schedule: Schedule) -> None:
         if not schedule.stages:
-            schedule.want([*self._baseline.stages(), *self._banks()])
+            # All that any trial may read, since Ray Data cannot run once trials hold the CPUs.
+            banks = (
+                self._protocol.banks(self._defaults) if self._count < self._search.trials else []
+            )
+            schedule.want([*self._baseline.stages(), *banks])
         while self._step_running(schedule) or self._propose():
             pass
         if self._finals is None and all(p.state != "running" for p in self._points.values()):
             self._finals = self._confirmation()
             schedule.want(stage for result in self._finals for stage in result.stages())
-
-    def _banks(self) -> list[Stage]:
-        """All that any trial may read, since Ray Data cannot run once trials hold the CPUs."""
-        if self._count >= self._search.trials:
-            return []
-        protocol = self._protocol
-        noisy = [protocol.noisy_targets(self._space.recipe(c)) for c in self._space.conditions]
-        sources = [*noisy, protocol.unprocessed("dev"), protocol.unprocessed("test")]
-        added = [protocol.added_noise(family) for family in protocol.corpus.families("added")]
-        return [*added, *(stage for source in sources for stage in source.inputs.values())]
 
     def _step_running(self, schedule: Schedule) -> bool:
         running = [point for point in self._points.values() if point.state == "running"]
@@ -124,9 +120,7 @@ class SearchCampaign:
                 return self._end(point, "pruned")
             axes = {"trial": point.name, **self._axes(point.recipe, point.params)}
             trained = point.chain[reached]
-            result = trained_result(
-                self._protocol, point.recipe, trained, SEARCH_SEED, axes, ["dev"]
-            )
+            result = self._protocol.result(point.recipe, trained, SEARCH_SEED, axes, ["dev"])
             point.results.append(result)
             schedule.want(result.stages())
             return True
@@ -181,7 +175,7 @@ class SearchCampaign:
 
     def _axes(self, recipe: Recipe, params: Params) -> dict[str, str]:
         searched = {key: label(value) for key, value in params.items()}
-        return {"n_obs": recipe.n_obs, "n_add": recipe.n_add, **searched}
+        return {key: recipe.label(key) for key in self._protocol.axes} | searched
 
     def _winner(self, proposer: Proposer) -> Point | None:
         """The best on the first objective, with ties broken by the next."""
@@ -204,7 +198,7 @@ class SearchCampaign:
                 for seed in range(SEARCH_SEED + 1, SEARCH_SEED + 1 + self._spec.seeds):
                     *earlier, last = self._chain(recipe, seed)
                     results += [
-                        trained_result(self._protocol, recipe, trained, seed, axes, splits)
+                        self._protocol.result(recipe, trained, seed, axes, splits)
                         for trained, splits in [
                             *((t, []) for t in earlier),
                             (last, ["test", "dev"]),

@@ -11,9 +11,10 @@ from study.corpus.clips import Corpus
 from study.errors import BadInput
 from study.plan.recipe import SNR_KEYS, Recipe, axis_values, label
 from study.plan.spec import Dimension, Search, Spec
+from study.plan.tasks import TEST_SET
 
 Params = dict[str, Any]  # as Optuna has them: numbers for ranges, and labels for choices
-DATA_KEYS = ("n_obs", "snr_x")
+DATA_KEYS = ("n_obs", "snr_x", "rt60_obs", "clean_share")
 MAX_CONDITIONS = 100
 
 
@@ -25,13 +26,15 @@ class Space:
 
     def __init__(self, spec: Spec, search: Search, corpus: Corpus) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        self.search, self._corpus, self._base = search, corpus, spec.vary({}, "search")
+        self.search, self._corpus, self._base = search, corpus, spec
         self._choices: dict[str, dict[str, Any]] = {}
         self._when: dict[str, dict[str, list[str]]] = {}
         self.distributions: dict[str, distributions.BaseDistribution] = {}
         data: dict[str, list[str]] = {}
         for key, dimension in search.space.items():
             try:
+                if key in TEST_SET:
+                    raise ValueError("chooses what is scored, so set it, or vary it in a grid")
                 self._when[key] = {k: self._labels(k, v) for k, v in dimension.when.items()}
                 if set(dimension.when) - {*data, *self.distributions}:
                     raise ValueError("`when` must name settings that come before it in the space")
@@ -95,7 +98,7 @@ class Space:
         raise errors.get(key) or BadInput(f"search.space: {key}: its `when` is never met")
 
     def _vary(self, changes: dict[str, Any]) -> Recipe:
-        return self._base.vary(changes, "search.space").on(self._corpus)
+        return self._base.cell(changes, "search.space", self._corpus)
 
     def _applies(self, key: str, params: Params) -> bool:
         return all(k in params and label(params[k]) in ok for k, ok in self._when[key].items())

@@ -4,7 +4,7 @@ A whole stage has `run(context, folder)`. A sharded one has `shards(job, store)`
 ranges of items, and `signals(context, items)`, which yields their part of a bank.
 """
 
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 
 class Kind(NamedTuple):
@@ -12,15 +12,28 @@ class Kind(NamedTuple):
     sharded: bool = False  # Ray Data runs it, before any trial
     uses_gpu: bool = False
     transient: bool = False  # large and cheap to make again, so dropped once it has been read
+    precious: bool = False  # slow to make, or what a report rests on
 
 
 MODEL_FILE = "model.safetensors"
 KINDS = {
     "prepare": Kind(1, sharded=True),
     "synthesise": Kind(1, sharded=True),
-    "train": Kind(1, uses_gpu=True),
+    "rooms": Kind(1, sharded=True),
+    "degrade": Kind(1, sharded=True),
+    "pair": Kind(1, sharded=True),
+    "gather": Kind(1, transient=True),
+    "pauses": Kind(1),
+    "blend": Kind(1),
+    "train": Kind(1, uses_gpu=True, precious=True),
+    "dictionary": Kind(1, uses_gpu=True, precious=True),
+    "separator": Kind(1, precious=True),
     "enhance": Kind(1, uses_gpu=True, transient=True),
-    "score": Kind(1),
+    "separate": Kind(1, uses_gpu=True, transient=True),
+    "score": Kind(1, precious=True),
+    "score_pair": Kind(1, precious=True),
+    "describe": Kind(1, precious=True),
+    "inspect": Kind(1, precious=True),
 }
 
 
@@ -29,4 +42,5 @@ class Job(TypedDict):
     kind: str
     config: dict[str, Any]
     inputs: dict[str, str]  # keys, by role
-    paths: list[str | None] | None
+    paths: list[Any] | None
+    plugins: NotRequired[dict[str, str]]

@@ -1,13 +1,15 @@
 """What a running stage can reach: its inputs, its checkpoint and a way to show progress."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from study import plugins
 from study.audio.bank import Bank, Row, Signals
 from study.degradations.noise import noise_gain
 from study.degradations.snr import parse_snr, snr_at
+from study.errors import BadInput
 from study.stages import Job
 from study.store import Store
 
@@ -27,15 +29,33 @@ class Context:
     def bank(self, role: str) -> Bank:
         return Bank(self.folder(role))
 
-    def signals(self) -> tuple[Signals, list[Row]]:
-        """The input `signals`, with `noise` mixed in if there is any, and a row of labels each."""
-        bank = self.bank("signals")
-        if "noise" not in self.job["inputs"]:
+    def plugin(self, role: str) -> str | None:
+        """Where a role's plug-in is, if it has one."""
+        name = self.job.get("plugins", {}).get(role)
+        if name and plugins.pin(name) != self.job["config"]["plugins"][role]:
+            raise BadInput(f"plug-in {name}: changed after the study began; run again")
+        return name
+
+    def signals(self, part: int | None = None) -> tuple[Signals, list[Row]]:
+        """The input `signals`, with `noise` mixed in if there is any, and a row of labels each.
+
+        A stage that reads several numbers them, and lists their configs as `parts`.
+        """
+        config, suffix = self.job["config"], "" if part is None else str(part)
+        bank = self.bank(f"signals{suffix}")
+        if f"noise{suffix}" not in self.job["inputs"]:
             return Signals([bank]), bank.rows
-        noise = self.bank("noise")
-        snr_db = snr_at(parse_snr(self.job["config"]["snr"]), noise.column("quantile"))
+        noise = self.bank(f"noise{suffix}")
+        snr = (config if part is None else config["parts"][part])["snr"]
+        snr_db = snr_at(parse_snr(snr), noise.column("quantile"))
         labels = [
             {**row, "recording": cut["recording"], "snr_db": float(snr)}
             for row, cut, snr in zip(bank.rows, noise.rows, snr_db, strict=True)
         ]
         return Signals([bank, noise], [snr_db * 0 + 1, noise_gain(snr_db)]), labels
+
+    def counted(self, count: int) -> Iterator[int]:
+        """Numbers from 0, with progress shown along the way."""
+        for item in range(count):
+            self.progress(item / count)
+            yield item

@@ -1,27 +1,31 @@
 """Decode or generate clips, at one rate and one level."""
 
+import json
 from collections.abc import Iterator
+from functools import cache
 from itertools import accumulate, groupby
 from pathlib import Path
 
-import numpy as np
-
 from study.arrays import Audio
 from study.audio import files
-from study.audio.bank import Row, power
+from study.audio.bank import INDEX, Row, levelled
 from study.errors import BadInput
 from study.stages import Job
 from study.stages.context import Context
 from study.store import Store
 from study.store.files import digest_file
 
-LEVEL = 0.05  # RMS, -26 dBFS. With one level, the loss weighs all utterances alike.
 SHARD_S = 300
 
 
 def shards(job: Job, store: Store) -> list[range]:
-    ends = accumulate(seconds for *_, seconds in job["config"]["clips"])
+    ends = accumulate(clip[3] for clip in job["config"]["clips"])
     return ranges([end // SHARD_S for end in ends])
+
+
+def shards_of(job: Job, store: Store, role: str) -> list[range]:
+    """The same shards as an input has."""
+    return ranges([row["shard"] for row in json.loads(store.read(job["inputs"][role], INDEX))])
 
 
 def ranges(labels: list[object]) -> list[range]:
@@ -32,17 +36,23 @@ def ranges(labels: list[object]) -> list[range]:
 
 def signals(context: Context, items: range) -> Iterator[tuple[Audio, Row]]:
     config, paths = context.job["config"], context.job["paths"] or []
+    rate, digest_of = config["sample_rate"], cache(digest_file)
     for item in items:
-        name, group, digest, _ = config["clips"][item]
+        name, group, digest, seconds, *start = config["clips"][item]
         if path := paths[item]:
-            if digest_file(Path(path)) != digest:
-                raise BadInput(f"{path}: changed after the study began; run again")
-            samples = files.read(Path(path), config["sample_rate"])
+            sources = [Path(file) for file in ([path] if isinstance(path, str) else path)]
+            if "-".join(map(digest_of, sources)) != digest:
+                raise BadInput(f"{sources[0]}: changed after the study began; run again")
+            span = (start[0], seconds) if start else None
+            samples, *clean = (files.read(source, rate, span) for source in sources)
+            if clean and len(clean[0]) != len(samples):
+                raise BadInput(f"{sources[0]} and {sources[1]} differ in length")
+            samples = samples - clean[0] if clean else samples
         else:
             from study.corpus.sounds import render  # SciPy takes a while to load
 
-            samples = render(digest, config["sample_rate"])
+            samples = render(digest, rate)
         if not samples.any():
-            raise BadInput(f"{path}: nothing is left of it at {config['sample_rate']} Hz")
+            raise BadInput(f"{path}: nothing is left of it at {rate} Hz")
         labels = {"name": name, "group": group, "held_out": item >= config["held_out_from"]}
-        yield samples * np.float32(LEVEL / np.sqrt(power(samples))), labels
+        yield levelled(samples), labels

@@ -45,6 +45,11 @@ def run_stage(context: Context) -> Manifest:
                 files = describe_files(local)
             seconds = time.monotonic() - began
             manifest = Manifest(kind=job["kind"], folder=folder, files=files, seconds=seconds)
+            inputs = [store.get(f"stages/{key}") for key in job["inputs"].values()]
+            passing = (m for m in inputs if m and KINDS[m["kind"]].transient)
+            manifest["input_seconds"] = sum(
+                m["seconds"] + m.get("input_seconds", 0) for m in passing
+            )
     store.commit(job["key"], manifest)
     return manifest
 

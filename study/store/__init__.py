@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from study.errors import BadInput
 from study.store.backend import Backend
@@ -29,6 +29,7 @@ class Manifest(TypedDict):
     folder: str
     files: dict[str, FileFacts]
     seconds: float
+    input_seconds: NotRequired[float]  # of its transient inputs, whose own manifests go
 
 
 class Damaged(Exception):

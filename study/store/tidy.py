@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from study.errors import BadInput, suggest
+from study.stages import KINDS
 from study.store import Store
 from study.store.leases import live_leases
 
-PRECIOUS = ("train", "score")  # slow to make, or what a report rests on
+PRECIOUS = [name for name, kind in KINDS.items() if kind.precious]
 # A store may be put in a folder that has a `data` or `checkpoints` of its own.
 KEY = re.compile("[0-9a-f]{20}")
 ATTEMPT = re.compile(f"({KEY.pattern})-[0-9a-f]{{8}}")

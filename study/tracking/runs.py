@@ -13,11 +13,11 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run
 
-from study.plan.recipe import SNR_KEYS, Recipe, label
-from study.plan.results import IGNORED
+from study.methods import bears_on
+from study.plan.recipe import Recipe, label
+from study.plan.tasks import TEST_SET, idle_settings
 from study.report.scores import mean_scores
 from study.runner.record import Record
-from study.stages import MODEL_FILE
 from study.store import Store
 from study.store.files import digest_json
 
@@ -101,8 +101,11 @@ class RunLog:
         for result in self._record["results"]:
             if result["model"]:
                 merged = trainings.setdefault(result["model"], {**result, "scores": {}})
+                # A separator is scored on several test sets, whose names then lead its metrics'.
+                sets = [result["axes"][key] for key in TEST_SET if key in result["axes"]]
+                lead = f"{'_'.join(sets)}/" if sets else ""
                 merged["scores"] |= {
-                    s: k for s, k in result["scores"].items() if k not in self._unmade
+                    lead + s: k for s, k in result["scores"].items() if k not in self._unmade
                 }
         for key, result in trainings.items():
             if key not in self._unmade or key in self._record["failures"]:
@@ -119,15 +122,24 @@ class RunLog:
             Recipe(**result["recipe"]),
             self._record["failures"].get(key),
         )
-        keys = ["n_obs", "n_add", *SNR_KEYS]
-        keys += [
-            f"{part}.{name}" for part in ("model", "training") for name in result["recipe"][part]
-        ]
-        params = {k: recipe.label(k) for k in keys if k not in IGNORED[method]}
-        if not result["final"]:
+        config = self._record["config"]
+        unused = idle_settings(config.get("task", "denoising"), bool(config.get("degradation")))
+        unused |= {"case", "same_snr_y", *TEST_SET[1:]}
+        keys = []
+        for name, value in result["recipe"].items():
+            if name not in unused:
+                section = name in ("model", "training", "nmf", "fast")
+                keys += [f"{name}.{inner}" for inner in value] if section else [name]
+        params = {k: recipe.label(k) for k in keys if bears_on(method, k, recipe.same_snr_y)}
+        if not result["final"] and "n_add" in params:
             params["n_add"] = recipe.added_noise(1)
         params |= {k: result[k] for k in ("method", "iteration", "seed") if result[k] is not None}
-        noise = " + ".join(params[k] for k in ("n_obs", "n_add") if k in params)
+        named = (
+            ("n_obs", "n_add", "pairing")
+            if {"n_add", "pairing"} & params.keys()
+            else result["axes"]
+        )
+        noise = " + ".join(params[k] for k in named if k in params) or self._record["study"]
         step = f" {result['iteration']}" if method == "iter_nytt" else ""
         content = [result["scores"], bool(failure)]
         name = f"{method}{step}: {noise}, seed {result['seed']}"
@@ -142,9 +154,12 @@ class RunLog:
             Metric(f"{part}_loss", point[part], run.info.start_time, point["step"])
             for point in curve
             for part in ("train", "validation")
+            if part in point
         ]
         self._client.log_batch(run.info.run_id, metrics + self._scores(result["scores"]))
-        files = {MODEL_FILE: (key, MODEL_FILE)}
+        files = {
+            n: (key, n) for n in self._store.manifest(key)["files"] if n.endswith(".safetensors")
+        }
         if test := result["scores"].get("test"):
             files["audio/enhanced.flac"] = (test, "estimate.flac")
         self._attach(run.info.run_id, files)

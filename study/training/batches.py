@@ -20,6 +20,8 @@ class Data:
     held_out: NDArray[np.bool_]  # marks the targets that are for validation
     degradation: Degradation
     sample_rate: int
+    validation: "Data | None" = None  # if its held-out targets are to be used instead
+    degrade_speech: bool = False  # the input starts from the first bank alone: Noise2Noise
 
 
 class Batches:
@@ -31,6 +33,8 @@ class Batches:
         self._data, self._items, self._streams = data, items, streams
         self._count, self._length = shape
         self._banks = len(data.targets.banks)
+        self._before, after = data.degradation.context
+        shape = (self._count, self._before + self._length + after)
         self._shapes: list[tuple[int, ...]] = [shape] * self._banks
         self._shapes += [(self._count, self._banks), (self._count,)]
         self._shapes += data.degradation.shapes(*shape)
@@ -52,8 +56,9 @@ class Batches:
         starts = rng.integers(np.maximum(targets.lengths[items] - self._length, 0) + 1)
         arrays: list[Audio] = [part.numpy() for part in self.parts(buffer)]
         gains, powers, *drawn = arrays[self._banks :]
-        targets.crop(items, starts, arrays[: self._banks])
-        gains[:], powers[:] = targets.gains[:, items].T, targets.powers[items]
+        targets.crop(items, starts - self._before, arrays[: self._banks])
+        gains[:] = targets.gains[:, items].T
+        powers[:] = (targets.banks[0] if self._data.degrade_speech else targets).powers[items]
         self._data.degradation.draw(rng, drawn)
 
     def mix(self, parts: list[Tensor]) -> tuple[Tensor, Tensor]:
@@ -62,7 +67,9 @@ class Batches:
         target = parts[0] * gains[:, :1]
         for bank in range(1, self._banks):
             target.addcmul_(parts[bank], gains[:, bank : bank + 1])
-        return target, self._data.degradation.apply(target, powers, drawn)
+        source = parts[0] if self._data.degrade_speech else target
+        kept = slice(self._before, self._before + self._length)
+        return target[:, kept], self._data.degradation.apply(source, powers, drawn)[:, kept]
 
     def _item(self, position: int) -> int:
         """Each epoch visits every utterance once, in a new order."""

@@ -4,6 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from study.errors import suggest
+from study.plugins import is_plugin
+
+LOSSES = ("mse", "spectrogram", "snr", "l1_stft")
+
 
 def require(condition: bool, message: str) -> None:
     if not condition:
@@ -24,14 +29,18 @@ class Training:
     validate_every: int | None = None  # in steps; by default, each epoch
     validation_pairs: int = 50
     precision: Literal["auto", "bf16", "fp32"] = "auto"
+    loss: str = "mse"  # one of LOSSES, or a plug-in
+    patience: int | None = None  # stop this many epochs after the best one
 
     def __post_init__(self) -> None:
         require((self.epochs is None) != (self.steps is None), "give either epochs or steps")
         counts = ["epochs", "steps", "batch_size", "micro_batch_size", "validate_every"]
-        for name in [*counts, "validation_pairs", "learning_rate"]:
+        for name in [*counts, "validation_pairs", "learning_rate", "patience"]:
             value = getattr(self, name)
             require(value is None or value > 0, f"{name} must be above 0, not {value}")
         require(0.1 <= self.segment_s <= 60, "segment_s must be from 0.1 to 60")
+        known = self.loss in LOSSES or is_plugin(self.loss)
+        require(known, f"there is no loss '{self.loss}'. {suggest(self.loss, LOSSES)}")
         require(self.weight_decay >= 0, "weight_decay must be at least 0")
         require(0 <= self.beta2 < 1, "beta2 must be at least 0 and below 1")
 

@@ -1,4 +1,4 @@
-"""The trainer: Adam on equation 9, keeping the weights that validate best."""
+"""The trainer: Adam on an objective, keeping the weights that validate best."""
 
 import io
 import math
@@ -10,12 +10,15 @@ import torch
 from torch import Tensor, nn
 
 from study.errors import Diverged
+from study.models.base import Enhancer
 from study.streams import stream
 from study.training.batches import Batches, Data
 from study.training.cuda import GraphedSteps
+from study.training.objectives import Objective
 from study.training.settings import Training
 
-Model = TypeVar("Model", bound=nn.Module)
+Model = TypeVar("Model", bound=Enhancer)
+REWARM_STEPS = 8  # a later round starts with fresh moments, so its first steps are short
 
 
 class Seeds(NamedTuple):
@@ -35,9 +38,21 @@ def parameter_groups(model: nn.Module, settings: Training) -> list[dict[str, Any
 
 class Trainer(Generic[Model]):
     def __init__(
-        self, build: Callable[[], Model], data: Data, settings: Training, seeds: Seeds, device: str
+        self,
+        build: Callable[[], Model],
+        data: Data,
+        settings: Training,
+        seeds: Seeds,
+        device: str,
+        objective: Objective | None = None,
+        plugins: bool = False,
+        within: tuple[int, int] | None = None,
     ) -> None:
-        self._settings, self._device = settings, device
+        """With `plugins`, a step may do anything, so it is seeded and never recorded as a graph.
+
+        `within` makes this a round of a longer schedule: the steps before it, and the total.
+        """
+        self._settings, self._device, self._seeds, self._plugins = settings, device, seeds, plugins
         torch.manual_seed(stream(seeds.seed, "weights", seeds.iteration).integers(2**62))
         self.model = build().to(device)
         self._rate = torch.tensor(settings.learning_rate, device=device)
@@ -48,21 +63,25 @@ class Trainer(Generic[Model]):
             fused=True,
             capturable=device == "cuda",
         )
-        self._power = float(data.targets.powers.mean())
+        self._objective = objective or Objective()
+        self._objective.begin(self.model, settings, float(data.targets.powers.mean()))
+        self._objective.to(device)
         self._chunk = settings.micro_batch_size or settings.batch_size
 
         items, length = np.flatnonzero(~data.held_out), round(settings.segment_s * data.sample_rate)
         shape, streams = (settings.batch_size, length), (seeds.seed, "batches", seeds.iteration)
         self._batches = Batches(data, items, shape, streams)
         shape, streams = (settings.validation_pairs, length), (seeds.data_seed, "validation", 0)
-        validation = Batches(data, np.flatnonzero(data.held_out), shape, streams)
+        held = data.validation or data
+        validation = Batches(held, np.flatnonzero(held.held_out), shape, streams)
         validation.fill(0, buffer := validation.buffer())
         self._validation = validation.mix(validation.parts(buffer.to(device)))
 
         self.total_steps = settings.total_steps(len(items))
-        self._validate_every = settings.validate_every or math.ceil(
-            len(items) / settings.batch_size
-        )
+        self._done, self._schedule_steps = within or (0, self.total_steps)
+        self._keeps_last = self._objective.keeps_last or within is not None
+        self.epoch_steps = len(items) / settings.batch_size
+        self._validate_every = settings.validate_every or math.ceil(self.epoch_steps)
         self.step, self.best_step = 0, 0
         self.curve: list[dict[str, float]] = []
         self._best_weights: dict[str, Tensor] = {}
@@ -70,29 +89,34 @@ class Trainer(Generic[Model]):
 
     def run(self) -> Iterator[int]:
         """Train to the end, yielding the number of steps done after each."""
-        take_step: Callable[[int], None] = self._step_on_cpu
-        if self._device == "cuda":
+        take_step: Callable[[int], None] = self._step_eagerly
+        if self._device == "cuda" and not self._plugins:
             take_step = GraphedSteps(self._batches, self._update)
-        while self.step < self.total_steps:
-            self._rate.fill_(self._settings.rate_at(self.step, self.total_steps))
+        while self.step < self.total_steps and not self._out_of_patience():
+            rate = self._settings.rate_at(self._done + self.step, self._schedule_steps)
+            self._rate.fill_(rate * min(1, (self.step + 1) / REWARM_STEPS) if self._done else rate)
             take_step(self.step)
             self.step += 1
+            if self.step % math.ceil(self.epoch_steps) == 0:
+                self._objective.end_epoch(self.model)
             if self.step % self._validate_every == 0 or self.step == self.total_steps:
                 self._validate()
             yield self.step
 
+    def _out_of_patience(self) -> bool:
+        waited = (self.curve[-1]["step"] if self.curve else 0) - self.best_step
+        return waited >= (self._settings.patience or math.inf) * self.epoch_steps
+
     def _loss(self, target: Tensor, more_noisy: Tensor) -> Tensor:
-        """Equation 9 with time-domain MSE, summed over the batch.
+        """Summed over the batch."""
+        return self._objective.loss(self.model, target, more_noisy) * len(target)
 
-        It is relative to the targets' mean power, which keeps gradients clear of Adam's epsilon.
-        """
-        with torch.autocast(self._device, torch.bfloat16, self._settings.precision == "bf16"):
-            estimate = self.model(more_noisy)
-        return nn.functional.mse_loss(estimate, target) * (len(target) / self._power)
-
-    def _step_on_cpu(self, number: int) -> None:
+    def _step_eagerly(self, number: int) -> None:
+        if self._plugins:
+            seed, iteration, _ = self._seeds
+            torch.manual_seed(stream(seed, "step", iteration, number).integers(2**62))
         self._batches.fill(number, buffer := self._batches.buffer())
-        self._update(buffer)
+        self._update(buffer.to(self._device))
 
     def _update(self, buffer: Tensor) -> None:
         self._optimiser.zero_grad()
@@ -116,7 +140,7 @@ class Trainer(Generic[Model]):
         self._loss_sum.zero_()
         if not math.isfinite(loss + train_loss):
             raise Diverged(f"the loss is not finite at step {self.step}")
-        if all(loss < point["validation"] for point in self.curve):
+        if self._keeps_last or all(loss < point["validation"] for point in self.curve):
             self.best_step = self.step
             self._best_weights = {k: w.clone() for k, w in self.model.state_dict().items()}
         self.curve.append({"step": self.step, "train": train_loss, "validation": loss})
@@ -129,6 +153,7 @@ class Trainer(Generic[Model]):
         """All that `restore` needs to go on as if never stopped."""
         state = {
             "model": self.model.state_dict(),
+            "objective": self._objective.state_dict(),
             "moments": self._optimiser.state_dict()["state"],
             "progress": (self.step, self.best_step, self.curve, self._best_weights, self._loss_sum),
         }
@@ -138,6 +163,7 @@ class Trainer(Generic[Model]):
     def restore(self, checkpoint: bytes) -> None:
         state = torch.load(io.BytesIO(checkpoint), map_location=self._device, weights_only=True)
         self.model.load_state_dict(state["model"])
+        self._objective.load_state_dict(state.get("objective", {}))
         # The checkpoint may come from another kind of device, so keep our own optimiser options.
         self._optimiser.load_state_dict({**self._optimiser.state_dict(), "state": state["moments"]})
         for group in self._optimiser.param_groups:

@@ -1,0 +1,137 @@
+"""A training step of each paper-size model, degradation included, against stock PyTorch."""
+
+import tempfile
+import time
+from dataclasses import replace
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from benchmarks import stock
+from study.audio.bank import Bank, Signals, levelled, write_bank
+from study.corpus.sounds import render
+from study.degradations.levelled import Levelled, clip
+from study.degradations.noise import AddedNoise
+from study.degradations.reverberation import Reverberation
+from study.degradations.snr import Uniform
+from study.hardware import describe_hardware
+from study.models.base import build_model
+from study.models.settings import CnnBlstmSettings, ConvTasNetSettings, DemucsSettings
+from study.training.batches import Data
+from study.training.device import prepare_device
+from study.training.settings import Training
+from study.training.trainer import Seeds, Trainer
+
+RATE, SNR_Y, CLIPPING = 16000, Uniform(-5, 5), Uniform(1, 9)
+CPU_BATCH = {"cnn_blstm": 4, "conv_tasnet": 2, "demucs": 4}
+
+
+class Case(NamedTuple):
+    model: Any
+    training: Training
+    data: Data
+    stock_model: type
+    stock_pairs: Any  # from the length of a crop
+
+
+def as_bank(rows):
+    with tempfile.TemporaryDirectory() as folder:  # its mapping outlives the files
+        write_bank(Path(folder), rows)
+        return Bank(Path(folder))
+
+
+@cache
+def bank(kind, part, count):
+    return as_bank(
+        (levelled(render(f"{kind}/0/{part}{i}/0/4", RATE)), {"group": i}) for i in range(count)
+    )
+
+
+def cases(speech):
+    noise, rng = bank("traffic", "added", 20), np.random.default_rng(0)
+    rirs = [
+        (rng.normal(size=n) * np.geomspace(1, 1e-3, n)).astype(np.float32)
+        for n in range(3200, 17601, 1600)
+    ]
+    rooms = as_bank((rir, {"rt60_s": len(rir) / RATE}) for rir in rirs)
+    targets, recordings = ([np.array(b[i]) for i in range(len(b))] for b in (speech, noise))
+
+    def data(degradation):
+        return Data(Signals([speech]), np.arange(len(speech)) < 2, degradation, RATE)
+
+    return {
+        "cnn_blstm": Case(
+            CnnBlstmSettings(),
+            Training(),
+            data(AddedNoise(noise, SNR_Y)),
+            stock.StockModel,
+            lambda length: stock.Pairs(targets, [[clip] for clip in recordings], SNR_Y, length),
+        ),
+        "conv_tasnet": Case(
+            ConvTasNetSettings(),
+            Training(batch_size=12, loss="snr"),
+            data(Reverberation(rooms, Uniform(0, 2))),
+            stock.StockTasNet,
+            lambda length: stock.Reverberant(targets, rirs, None, length),
+        ),
+        "demucs": Case(
+            DemucsSettings(),
+            Training(batch_size=12, segment_s=2, loss="l1_stft"),
+            data(Levelled(clip, CLIPPING, RATE)),
+            stock.StockDemucs,
+            lambda length: stock.Clipped(targets, [], CLIPPING, length),
+        ),
+    }
+
+
+def trainer(data, model, settings, device, objective=None):
+    outputs = objective.outputs if objective else 1
+    return Trainer(
+        lambda: build_model(model, RATE, outputs), data, settings, Seeds(0, 1, 0), device, objective
+    )
+
+
+def seconds_per_step(steps, device, warm_up, count):
+    def clock(taken):
+        list(islice(steps, taken))
+        if device == "cuda":
+            torch.cuda.synchronize()
+        return time.perf_counter()
+
+    began = clock(warm_up)
+    return (clock(count) - began) / count
+
+
+def compare(name, case, device, *counts):
+    settings = replace(
+        case.training, epochs=None, steps=10**4, validate_every=10**4, validation_pairs=1
+    )
+    pairs = case.stock_pairs(round(settings.segment_s * RATE))
+    model, workers = case.stock_model(case.model, RATE).to(device), 4 * (device == "cuda")
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=True):  # PyTorch's default
+        steps = stock.steps(model, pairs, settings, 10**4, device, workers)
+        row = {"name": name, "baseline_s": seconds_per_step(steps, device, *counts)}
+    del steps, model
+    fast = describe_hardware()["gpu_bf16" if device == "cuda" else "cpu_bf16"]
+    for key, precision in [("ours_s", "bf16" if fast else "fp32"), ("ours_fp32_s", "fp32")]:
+        steps = trainer(case.data, case.model, replace(settings, precision=precision), device).run()
+        row[key] = seconds_per_step(steps, device, *counts)
+    ratios = {
+        "ratio": row["baseline_s"] / row["ours_s"],
+        "ratio_fp32": row["baseline_s"] / row["ours_fp32_s"],
+    }
+    return row | ratios | {"batch": settings.batch_size}
+
+
+def measure():
+    """On one core, as a trial runs. Both sides get the allocator's settings."""
+    threads = torch.get_num_threads()
+    prepare_device(1, gpu=False)
+    for name, case in cases(bank("voice", "train", 20)).items():
+        small = case._replace(training=replace(case.training, batch_size=CPU_BATCH[name]))
+        yield compare(f"step_{name}", small, "cpu", 1, 2)
+    torch.set_num_threads(threads)

@@ -1,0 +1,13 @@
+# The corpora of Fujimura and Toda's Table 1. Put this file in the folder that
+# `nytt data download` filled, beside your own licensed copy of CHiME-3.
+speech:
+  train: librispeech-train
+  test: librispeech-test
+noise:
+  CHiME: CHiME3/data/audio/16kHz/backgrounds
+  DEMAND:
+    noisy: voicebank-noisy/noisy_trainset_28spk_wav
+    clean: voicebank-clean/clean_trainset_28spk_wav
+  DCASE: dcase/dcase2016_task2_train_dev/dcase2016_task2_train
+test_noise: CHiME
+added_noise: [CHiME, DEMAND]

@@ -1,0 +1,2 @@
+# The settings' own defaults are this task's.
+task: denoising

@@ -1,0 +1,1 @@
+"""Which noise to add, judged with no clean audio and no training."""

@@ -1,0 +1,79 @@
+"""Tell a recording's pauses from its events, with no model: by each band's own floor."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from study.arrays import Audio
+from study.audio.bands import band_powers, hop_of
+from study.audio.bank import Bank
+
+SMOOTHING, SHORTEST = 5, 6  # in frames
+SHARE = 0.2  # of the frames, at most, are pauses
+# In a recording with little noise, a pause is mostly breath and echo. Where the noise comes and
+# goes, the quietest stretch may be the target itself. Adding either teaches a model to remove it.
+FAINT, UNSTEADY = 0.01, 1.2
+ENOUGH = 1 / 8  # of the recordings must have trusty pauses, or the given noise serves instead
+
+
+def excess(powers: Audio) -> Audio:
+    """How far each frame rises over the floor. A faint sound in one band counts too."""
+    both = np.column_stack([powers, powers.sum(1)])
+    smooth = (
+        ndimage.uniform_filter1d(both, SMOOTHING, axis=0).clip(0) + 1e-9 * powers.mean() + 1e-30
+    )
+    rises = np.log(np.maximum(smooth / np.quantile(smooth, SHARE, axis=0), 1))
+    out: Audio = np.sqrt(np.mean(rises[:, :-1] ** 2, axis=1)) + 0.5 * rises[:, -1]
+    return out
+
+
+def pause_frames(powers: Audio) -> NDArray[np.bool_]:
+    """Digital silence is no pause, since it says nothing of the noise."""
+    live: NDArray[np.bool_] = powers.sum(1) > 1e-9 * powers.sum(1).mean()
+    rises = np.full(len(powers), np.inf)
+    if not live.any():
+        return live
+    rises[live] = excess(powers[live])
+    rises = ndimage.maximum_filter1d(rises, SMOOTHING)
+    limit = np.quantile(rises[live], SHARE, method="lower")
+    found: NDArray[np.bool_] = ndimage.binary_opening(
+        np.isfinite(rises) & (rises <= limit), np.ones(SHORTEST)
+    )
+    return found
+
+
+def joined_pauses(samples: Audio, sample_rate: int) -> Audio:
+    """The pauses end to end, cross-faded at constant power."""
+    hop, pauses = hop_of(sample_rate), pause_frames(band_powers(samples, sample_rate))
+    fade = np.sin(np.linspace(0, np.pi / 2, hop, dtype=np.float32))
+    pieces = [np.zeros(0, np.float32)]
+    for (frames,) in ndimage.find_objects(ndimage.label(pauses)[0]):
+        piece = samples[frames.start * hop : (frames.stop + 1) * hop].copy()
+        if len(pieces) > 1:
+            piece[:hop] = piece[:hop] * fade + pieces[-1][-hop:] * fade[::-1]
+            pieces[-1] = pieces[-1][:-hop]
+        pieces.append(piece)
+    return np.concatenate(pieces)
+
+
+def unsteadiness(samples: Audio, sample_rate: int) -> float:
+    """The spread of a band's log power over time, on average. Steady noise gives about 0.5."""
+    powers = band_powers(samples, sample_rate)
+    return float(np.log(powers + 1e-7 * powers.mean() + 1e-30).std(0).mean())
+
+
+def trusty_pauses(pauses: Bank, needed: bool) -> list[int]:
+    """The steady, audible ones of the noisier half. If some are `needed`, the best there are."""
+    shares, spreads = pauses.column("share"), pauses.column("spread")
+    order = np.lexsort((-shares, spreads > UNSTEADY))[: (len(shares) + 1) // 2]
+    trusty = order[(shares[order] > FAINT) & (spreads[order] <= UNSTEADY)]
+    enough = math.ceil(ENOUGH * len(shares))
+    chosen: list[int] = (trusty if len(trusty) >= enough else order[: enough * needed]).tolist()
+    return chosen
+
+
+def activity(samples: Audio, sample_rate: int) -> float:
+    """How much happens, whatever the level. Digital silence scores 0."""
+    return float(excess(band_powers(samples, sample_rate)).mean()) if np.ptp(samples) else 0.0

@@ -1,0 +1,133 @@
+"""The corpus for separation: a few speakers, each with sentences split three ways."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import chain, zip_longest
+from pathlib import Path
+
+from study.audio import files
+from study.corpus import splits
+from study.corpus.clips import Clip, Corpus, CorpusSettings, Entry
+from study.corpus.index import inspect, refuse
+from study.corpus.layouts import list_audio
+from study.corpus.manifests import read_table, read_text
+from study.errors import BadInput
+
+TIMIT_SPEAKER = re.compile(r"([FM])[A-Z]{3}\d", re.IGNORECASE)
+SEXES = {"f": "F", "female": "F", "m": "M", "male": "M"}
+
+
+def load_speakers(
+    name: str,
+    audio: Path,
+    listing: Path | None,
+    settings: CorpusSettings,
+    data_seed: int,
+    cache: Path,
+) -> Corpus:
+    by_speaker = defaultdict(list)
+    for entry in list_audio(audio):
+        by_speaker[entry.group or splits.speaker_of(entry.name)].append(entry)
+    sex_of = _listed_sexes(listing) if listing else _timit_sex
+    ranked = sorted(by_speaker, key=lambda speaker: splits.rank(speaker, data_seed))
+    every = {speaker: sex_of(speaker) for speaker in ranked}
+    turns = chain(*zip_longest(*([s for s in ranked if every[s] == sex] for sex in "FM")))
+    sexes = {s: every[s] for s in sorted([s for s in turns if s][: settings.speakers])}
+
+    facts, faults = inspect((e.path for speaker in sexes for e in by_speaker[speaker]), cache)
+    refuse(faults)
+    clips = [
+        _labelled(Clip(e.name, speaker, facts[e.path][1], facts[e.path][0], str(e.path)), e)
+        for speaker in sexes
+        for e in by_speaker[speaker]
+    ]
+    parts = split_sentences(clips, settings, data_seed)
+    refuse(splits.leaks(parts, None))
+    return Corpus(name, parts, {}, "", sexes)
+
+
+def split_sentences(
+    clips: list[Clip], settings: CorpusSettings, data_seed: int
+) -> dict[str, list[Clip]]:
+    """By what is said: a sentence that anyone is tested on is in no speaker's training.
+
+    Sentences that several speakers read go to test first, for the same-sentence mixtures.
+    """
+    readers = Counter(sentence for sentence, _ in {(clip.sentence, clip.group) for clip in clips})
+    clips = sorted(
+        clips, key=lambda clip: (-readers[clip.sentence], splits.rank(clip.sentence, data_seed))
+    )
+    sizes, parts = Counter(clip.group for clip in clips), {}
+    for part, least, share in [("test", 2, 4), ("dev", 1, 8)]:
+        wanted = {s: min(max(least, n // share), getattr(settings, part)) for s, n in sizes.items()}
+        parts[part] = _first(clips, wanted)
+        spent = {clip.sentence for clip in parts[part]}
+        # Dev prefers sentences of one reader, since each that it takes is lost to all readers.
+        clips = sorted(
+            (c for c in clips if c.sentence not in spent), key=lambda c: readers[c.sentence]
+        )
+    parts["train"] = _first(clips, dict.fromkeys(sizes, settings.train))
+    if lacking := set(sizes) - {clip.group for clip in parts["train"]}:
+        raise BadInput(
+            f"separation: '{min(lacking)}' has too few sentences to leave any for training"
+        )
+    return {
+        part: sorted(parts[part], key=lambda clip: clip.group) for part in ("train", "dev", "test")
+    }
+
+
+def _first(clips: list[Clip], wanted: dict[str, int]) -> list[Clip]:
+    return [
+        c
+        for speaker, count in wanted.items()
+        for c in [c for c in clips if c.group == speaker][:count]
+    ]
+
+
+def _timit_sex(speaker: str) -> str:
+    if not (match := TIMIT_SPEAKER.fullmatch(speaker)):
+        raise BadInput(f"separation.speakers: needed, to give the sex of '{speaker}'")
+    return match[1].upper()
+
+
+def _listed_sexes(listing: Path) -> Callable[[str], str]:
+    rows = {row.get("speaker"): row for _, row in read_table(listing, ("speaker",))}
+
+    def sex_of(speaker: str) -> str:
+        row = rows.get(speaker, {})
+        if (text := row.get("sex", row.get("gender", "")).lower()) not in SEXES:
+            raise BadInput(f"{listing}: needs a row for speaker '{speaker}', with a sex of F or M")
+        return SEXES[text]
+
+    return sex_of
+
+
+def _beside(path: Path, suffix: str) -> Path | None:
+    stem = re.sub(r"\.wav$", "", path.stem, flags=re.IGNORECASE)  # of SA1.WAV.wav
+    return next(
+        (p for s in (suffix, suffix.upper()) if (p := path.with_name(stem + s)).exists()), None
+    )
+
+
+def _labelled(clip: Clip, entry: Entry) -> Clip:
+    """With the sentence of its `.txt`, or else its name, and the phones of its `.phn`."""
+    sentence, phones = entry.path.stem.lower(), []
+    if transcript := _beside(entry.path, ".txt"):
+        words = re.sub(r"^\s*\d+\s+\d+\s", "", read_text(transcript))  # TIMIT's span of samples
+        sentence = re.sub(r"[\W_]", "", words.lower()) or sentence
+    if labels := _beside(entry.path, ".phn"):
+        rate, reached = files.rate_of(entry.path), 0
+        for line, text in enumerate(read_text(labels).splitlines(), 1):
+            match = re.fullmatch(r"\s*(\d+)\s+(\d+)\s+(\S+)\s*", text, re.ASCII)
+            if match and reached <= int(match[2]) and int(match[1]) < clip.seconds * rate + 1:
+                phones.append(
+                    (int(match[1]) / rate, (reached := int(match[2])) / rate, match[3].lower())
+                )
+            elif text.strip():
+                raise BadInput(
+                    f"{labels}, line {line}: expected `start_sample end_sample phone`, in order "
+                    "and within the audio"
+                )
+    return replace(clip, sentence=sentence, phones=tuple(phones))

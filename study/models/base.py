@@ -1,0 +1,65 @@
+"""What every network shares, and how one is built from its settings."""
+
+from importlib import import_module
+from typing import Any
+
+from torch import Tensor, nn
+
+from study import plugins
+from study.models.settings import ModelSettings, PluginSettings
+
+CLASSES = {
+    "cnn_blstm": "CnnBlstm",
+    "conv_tasnet": "ConvTasNet",
+    "demucs": "Demucs",
+    "mask_dnn": "MaskDnn",
+}
+
+
+class Enhancer(nn.Module):
+    """Has one output, or several that add up to the input. The first is the target signal."""
+
+    def __init__(self, settings: Any, sample_rate: int, outputs: int = 1) -> None:
+        super().__init__()
+        self.settings, self.sample_rate, self.outputs = settings, sample_rate, outputs
+
+    def estimate(self, audio: Tensor) -> Tensor:
+        """The network's raw outputs: (batch, outputs, samples)."""
+        raise NotImplementedError
+
+    def sources(self, audio: Tensor) -> Tensor:
+        raw = self.estimate(audio).float()
+        if self.outputs == 1:
+            return raw
+        return raw + (audio[:, None] - raw.sum(1, keepdim=True)) / self.outputs
+
+    def forward(self, audio: Tensor) -> Tensor:
+        sources = self.sources(audio)
+        return sources.squeeze(1) if self.outputs == 1 else sources[:, 0]
+
+
+class Plugin(Enhancer):
+    def __init__(self, settings: PluginSettings, sample_rate: int, outputs: int = 1) -> None:
+        super().__init__(settings, sample_rate, outputs)
+        several = {"outputs": outputs} if outputs > 1 else {}
+        self.network = plugins.load(settings.name)(sample_rate, **several, **settings.options)
+
+    def estimate(self, audio: Tensor) -> Tensor:
+        out: Tensor = self.network(audio)
+        shape = (len(audio), self.outputs, audio.shape[1])
+        if out.shape != (expected := audio.shape if self.outputs == 1 else shape):
+            raise ValueError(f"the model gave {tuple(out.shape)}, and must give {tuple(expected)}")
+        return out.reshape(shape)
+
+
+def build_model(settings: ModelSettings, sample_rate: int, outputs: int = 1) -> Enhancer:
+    if isinstance(settings, PluginSettings):
+        return Plugin(settings, sample_rate, outputs)
+    make = getattr(import_module(f"study.models.{settings.name}"), CLASSES[settings.name])
+    model: Enhancer = make(settings, sample_rate, outputs)
+    return model
+
+
+def level_of(audio: Tensor) -> Tensor:
+    """Each signal's RMS. A network that divides by it treats all levels alike."""
+    return audio.square().mean(1, keepdim=True).sqrt().clamp(min=1e-15)

@@ -1,0 +1,84 @@
+"""The studies' methods, with a user's recordings as the noisy targets."""
+
+from typing import Any
+
+from study.degradations.snr import Snr
+from study.plan.enhancement import Enhancement
+from study.plan.protocol import Trained
+from study.plan.recipe import Recipe
+from study.plan.results import Result
+from study.plan.sources import Added, Source
+from study.plan.stage import Stage
+from study.runner.campaign import Grid
+
+FAMILY = "given"
+
+
+class Own(Enhancement):
+    """The corpus's `train` and `validation` speech is noisy. It may have `clean` speech too."""
+
+    def noisy_targets(self, recipe: Recipe) -> Source:
+        speech = self.speech("train")
+        return Source.of(speech.clean, speech.count, "recordings")
+
+    def given_noise(self, recipe: Recipe) -> dict[str, Stage]:
+        return super().given_noise(recipe) if self.corpus.noise[FAMILY]["added"] else {}
+
+    def added(self, recipe: Recipe, snr_y: Snr, iteration: int) -> Added:
+        if self.spec.adds_noise and not self.given_noise(recipe):
+            return Added.noise(
+                self.blend(recipe, self.noisy_targets(recipe), True), "pauses", snr_y
+            )
+        return super().added(recipe, snr_y, iteration)
+
+    def final(self, recipe: Recipe, seed: int) -> Trained:
+        method = self.spec.methods[0]
+        if self.corpus.speech.get("clean"):
+            return self._with_clean(recipe, seed)
+        if recipe.iterations == 1 and method in ("iter_nytt", "fast_iter_nytt"):
+            method = "nytt"
+        if method == "nytt":  # its model is the one handed over, so it needs the gentler SNR_y
+            recipe = recipe.model_copy(update={"snr_y": recipe.later_snr_y})
+        return self.trainings(method, recipe, seed)[-1]
+
+    def _with_clean(self, recipe: Recipe, seed: int) -> Trained:
+        """Table 5's best: a model of the clean audio enhances the rest, and both are targets."""
+        clips, noisy, snr_y = (
+            self.corpus.speech["clean"],
+            self.noisy_targets(recipe),
+            recipe.later_snr_y,
+        )
+        clean = Source.of(self.prepare("clean audio", clips), len(clips))
+        # Validated on the recordings, since a little clean audio has none to spare.
+        teacher = self.fit(recipe, clean, snr_y, seed, on_clean=True)
+        enhanced = self.enhance(recipe, teacher, noisy)
+        both = self.gather(
+            "clean+enhanced", (clean, clean.count, False), (enhanced, noisy.count, False)
+        )
+        return Trained("few_clean", self.fit(recipe, both, snr_y, seed, 2))
+
+    def check(self, recipe: Recipe, model: Stage) -> Stage:
+        held = self.corpus.speech["validation"]
+        before = Source.of(self.prepare("held-out recordings", held), len(held))
+        inputs = {
+            "before": before.clean,
+            "after": self.enhance(recipe, model, before).inputs["signals"],
+        }
+        needed = self.spec.adds_noise and not self.given_noise(recipe)
+        if needed or self.spec.methods[0] == "fast_iter_nytt":
+            inputs["pauses"] = self.pauses(self.noisy_targets(recipe))
+        return Stage(
+            "inspect", {"sample_rate": self.rate, "needed": needed}, inputs, before.label, 0.5, 5e6
+        )
+
+
+class OwnCampaign(Grid):
+    def __init__(self, protocol: Own, recipe: Recipe) -> None:
+        finals = [protocol.final(recipe, seed) for seed in range(protocol.spec.seeds)]
+        results = [
+            Result(t.method, {}, {}, t.model, recipe, t.iteration, s) for s, t in enumerate(finals)
+        ]
+        super().__init__(results, {"check": protocol.check(recipe, finals[0].model)})
+
+    def details(self) -> dict[str, Any]:
+        return {**super().details(), "own": True}

@@ -1,0 +1,55 @@
+"""`nytt separate`: learn each speaker from their recordings, and split mixtures of them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from study.arrays import Audio
+from study.errors import BadInput
+from study.own.recordings import read_segment, segments_of
+from study.own.rewriting import Outcome, Process, rewrite
+from study.plan.load import build_spec
+from study.separation import masks
+from study.separation.dictionaries import learn_dictionary
+from study.store.files import digest_json
+from study.store.places import out_folder
+from study.training.device import prepare_device
+
+MAX_MINUTES = 5  # of each speaker
+
+
+def separate(
+    speakers: Mapping[str, Path | str],
+    mixtures: Sequence[Path | str] | Path | str,
+    out: Path | str,
+    *,
+    preset: str = "quick",
+    settings: Sequence[str] = (),
+) -> Outcome:
+    """Write `MIXTURE_SPEAKER` for each. `settings` are `nmf.KEY=VALUE`, as for `--set`."""
+    if len(speakers) < 2:
+        raise BadInput("--speaker: give at least two, each as NAME=PATH")
+    for name in speakers:
+        if not name or re.search(r"[/\\\0]", name):
+            raise BadInput(f"--speaker: '{name}' cannot be part of a file's name")
+    nmf = build_spec({"task": "separation"}, {"preset": preset}, list(settings), "separate").nmf
+    cache = out_folder(None) / "cache"
+    found = [segments_of(Path(path), MAX_MINUTES / 60, 0, cache) for path in speakers.values()]
+    rate, device = min(rate for _, rate in found), prepare_device(torch.get_num_threads(), gpu=True)
+    dictionaries: list[torch.Tensor] = [
+        learn_dictionary([read_segment(clip, rate) for clip in clips], rate, nmf, 0, device)[0]
+        for clips, _ in found
+    ]
+
+    def run(channels: Audio) -> Audio:
+        return np.stack(masks.separate(list(channels), dictionaries, rate, nmf), axis=1)
+
+    identity = digest_json(
+        [asdict(nmf), [[clip.identity() for clip in clips] for clips, _ in found]]
+    )
+    process = Process(run, rate, identity, [f"_{name}" for name in speakers])
+    return rewrite(process, [mixtures] if isinstance(mixtures, Path | str) else mixtures, out)

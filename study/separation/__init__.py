@@ -1,0 +1,1 @@
+"""Two-speaker separation by sparse non-negative matrix factorisation."""

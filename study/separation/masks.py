@@ -1,0 +1,44 @@
+"""Split mixtures by masks that sum to one, and resynthesise with the mixture's phase."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from study.arrays import Audio
+from study.separation import nmf
+from study.separation.dictionaries import Analysis
+from study.separation.settings import Nmf
+
+
+@torch.inference_mode()
+def separate(
+    mixtures: Sequence[Audio], dictionaries: Sequence[Tensor], sample_rate: int, settings: Nmf
+) -> list[Audio]:
+    """For each mixture, an array (speakers, samples) that sums to it."""
+    analysis = Analysis(settings, sample_rate, dictionaries[0].device)
+    spectra = [analysis.spectrum(mixture) for mixture in mixtures]
+    features = torch.cat([analysis.features(spectrum) for spectrum in spectra], dim=1)
+    rows, _ = nmf.activate(
+        features, torch.cat([*dictionaries]), settings.sparsity, settings.iterations
+    )
+    own = torch.split(rows, [len(atoms) for atoms in dictionaries])
+    sizes = torch.stack([atoms.T @ some for atoms, some in zip(dictionaries, own, strict=True)])
+    power = 1e9 if settings.mask_power == "hard" else settings.mask_power
+    masks = analysis.to_bins(
+        (sizes.clamp(min=1e-30).log() * (power / settings.exponent)).softmax(0)
+    )
+    each = torch.split(masks, [spectrum.shape[1] for spectrum in spectra], dim=2)
+    return [
+        analysis.stft.masked_inverse(spectrum, mask.mT, len(mixture)).cpu().numpy()
+        for mixture, spectrum, mask in zip(mixtures, spectra, each, strict=True)
+    ]
+
+
+@torch.inference_mode()
+def ideal_estimate(mixture: Audio, speaker: Audio, sample_rate: int) -> Audio:
+    """By the ideal ratio mask: the speaker's share of the two true magnitudes."""
+    analysis = Analysis(Nmf(), sample_rate, "cpu")
+    spectrum, own = analysis.spectrum(mixture), analysis.spectrum(speaker)
+    mask = own.abs() / (own.abs() + (spectrum - own).abs()).clamp(min=1e-30)
+    return analysis.stft.masked_inverse(spectrum, mask, len(mixture))[0].numpy()

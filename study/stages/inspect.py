@@ -1,0 +1,45 @@
+"""Judge a model on recordings that have no clean version. Writes `check.json`, and audio."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from study.arrays import Audio
+from study.audio.bands import band_powers
+from study.audio.bank import levelled
+from study.audio.files import to_flac
+from study.audio.pauses import pause_frames, trusty_pauses
+from study.stages.context import Context
+
+EVENT_OVER_FLOOR, HEARD, NOISE_S = 10, 3, 30
+
+
+def run(context: Context, folder: Path) -> None:
+    rate, rows = context.job["config"]["sample_rate"], []
+    before, after = context.bank("before"), context.bank("after")
+    for item in context.counted(len(before)):
+        drop_db, kept = compare(before[item], after[item], rate)
+        rows.append({"name": before.rows[item]["name"], "drop_db": drop_db, "kept": kept})
+        if item < HEARD:
+            peak = max(1, *(np.abs(bank[item]).max() / 0.99 for bank in (before, after)))
+            for name, bank in [("before", before), ("after", after)]:
+                (folder / f"{name}{item}.flac").write_bytes(to_flac(bank[item] / peak, rate))
+    (folder / "check.json").write_text(json.dumps(rows))
+
+    if "pauses" in context.job["inputs"]:
+        pauses = context.bank("pauses")
+        items = trusty_pauses(pauses, needed=context.job["config"]["needed"])
+        if some := [levelled(pauses[item][:rate]) for item in items[:: len(items) // NOISE_S + 1]]:
+            (folder / "noise.flac").write_bytes(to_flac(np.concatenate(some), rate))
+
+
+def compare(before: Audio, after: Audio, rate: int) -> tuple[float | None, float | None]:
+    """The drop in the noise floor in dB, and the share of the events' energy that is kept."""
+    old, new = band_powers(before, rate).astype(float), band_powers(after, rate).astype(float)
+    if not (pauses := pause_frames(old.astype(np.float32))).any():
+        return None, None
+    floor = old[pauses].mean(0)
+    events = old > EVENT_OVER_FLOOR * floor
+    kept = float(new[events].sum() / (old - floor)[events].sum()) if events.any() else None
+    return float(10 * np.log10(floor.sum() / (new[pauses].mean(0).sum() + 1e-30))), kept

@@ -1,0 +1,231 @@
+"""`nytt train` and `nytt advise`: from noisy recordings alone."""
+
+import io
+import json
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+from safetensors import safe_open
+
+from helpers import REAL_AUDIO, browser_page, needs_real_audio, nytt, sound
+from study import api
+from study.audio import files
+from study.audio.bank import levelled
+from study.audio.pauses import joined_pauses
+from study.errors import BadInput
+from study.metrics.si_sdr import si_sdr
+from study.models.file import load_model
+from study.models.inference import enhance, forward
+from study.own.recordings import segments_of
+
+
+def save(folder, signals, rate=16000):
+    folder.mkdir(parents=True)
+    for number, samples in enumerate(signals):
+        soundfile.write(folder / f"{number}.wav", samples, rate, "FLOAT")
+    return folder
+
+
+def mix(speech, noises, snrs, seed=0):
+    rng, mixed = np.random.default_rng(seed), []
+    for number, clean in enumerate(speech):
+        noise = noises[rng.integers(len(noises))]
+        cut = levelled(np.resize(np.roll(noise, rng.integers(len(noise))), len(clean)))
+        mixed.append(clean + cut * np.float32(10 ** (-snrs[number % len(snrs)] / 20)))
+    return mixed
+
+
+def real(pattern):
+    return [levelled(files.read(path, 16000)) for path in sorted(REAL_AUDIO.glob(pattern))]
+
+
+def gain(model, speech, mixed):
+    pairs = zip(speech, mixed, strict=True)
+    return np.mean(
+        [si_sdr(s, enhance(model, y, model.sample_rate)) - si_sdr(s, y) for s, y in pairs]
+    )
+
+
+def assert_no_harm(model, speech, noises):
+    assert gain(model, speech, mix(speech, noises, [17.5], 2)) >= 0
+    assert np.mean([si_sdr(s, enhance(model, s, 16000)) for s in speech]) >= 25
+
+
+@pytest.fixture(scope="module")
+def voices():
+    return real("speech/train/**/*.opus"), real("speech/test/**/*.flac")
+
+
+@pytest.fixture(scope="module")
+def streets():
+    """Noise in the recordings, noise to add, and noise to test with, from different recordings."""
+    names = sorted({path.stem.split("__")[0] for path in REAL_AUDIO.glob("noise/outdoor/*")})
+    return [
+        [clip for name in names[i::3] for clip in real(f"noise/outdoor/{name}__*")]
+        for i in range(3)
+    ]
+
+
+@needs_real_audio
+def test_three_commands_gain_2_db_on_unseen_speakers_and_do_no_harm(tmp_path, voices, streets):
+    (speech, unseen), model = voices, tmp_path / "my model.safetensors"
+    noisy = save(tmp_path / "noisy", mix(speech, streets[0], [0, 5, 10, 15]))
+    test = mix(unseen, streets[2], [2.5, 7.5, 12.5, 17.5], 1)
+    nytt(
+        "train", "--noisy", noisy, "--noise", save(tmp_path / "noise", streets[1]), "--model", model
+    )
+    nytt("enhance", model, save(tmp_path / "test", test), "--out", tmp_path / "cleaned")
+    clean = save(tmp_path / "clean", unseen)
+    scored = nytt(
+        "score", "--reference", clean, "--estimate", tmp_path / "cleaned", "--metrics", "si_sdr"
+    )
+    assert (
+        pd.read_csv(io.StringIO(scored.stdout))["si_sdr"].mean()
+        > np.mean([*map(si_sdr, unseen, test)]) + 2
+    )
+    assert_no_harm(network := load_model(model), unseen, streets[2])
+
+    long = np.concatenate(unseen)
+    (mixed,) = mix([long], [np.concatenate(streets[2])], [5])
+    chunked, whole = enhance(network, mixed, 16000), forward(network, mixed[None])[0]
+    assert si_sdr(long, chunked) > si_sdr(long, whole) - 0.1
+
+    with browser_page() as page:
+        page.goto(f"file://{tmp_path}/my model.report.html")
+        _, drop_db, kept = page.locator("#check tbody tr").first.locator("td").all_inner_texts()
+        assert float(drop_db) > 5
+        assert 70 < float(kept.rstrip("%")) < 110
+        page.wait_for_function(
+            "[...document.querySelectorAll('audio')].filter(a => a.duration > 1).length == 7"
+        )
+
+
+@needs_real_audio
+@pytest.mark.parametrize("kind", ["street", "babble"])
+def test_five_minutes_of_recordings_do_no_harm(tmp_path, in_process, voices, streets, kind):
+    (speech, unseen), rng, noises = voices, np.random.default_rng(0), streets
+    speech = [speech[i] for i in rng.permutation(len(speech))]
+    few = np.searchsorted(np.cumsum([len(s) for s in speech]), 300 * 16000)
+    if kind == "babble":
+        talkers = iter(speech[few:])
+        noises = [
+            [sum(np.resize(next(talkers), 200000) for _ in range(6)) for _ in range(5)]
+            for _ in range(3)
+        ]
+    noisy = save(tmp_path / "noisy", mix(speech[:few], noises[0], [0, 5, 10, 15]))
+    made = api.train(noisy, tmp_path / "m", save(tmp_path / "noise", noises[1]), out=tmp_path)
+    assert_no_harm(load_model(made.model), unseen, noises[2])
+
+
+def birds(take, rate=48000, seconds=6):
+    """Loud calls, and calls 20 dB fainter at another pitch, each with its times marked."""
+    rng, times = np.random.default_rng(take), np.arange(rate // 4) / rate
+    calls = np.zeros((2, seconds * rate), np.float32)
+    for slot, at in enumerate(np.arange(0, seconds - 0.5, 0.6)):
+        hz, level = [(4000, 0.3), (11000, 0.03)][slot % 2]
+        sweep = np.sin(2 * np.pi * hz * rng.uniform(0.9, 1.1) * times * (1 + 0.2 * times))
+        calls[slot % 2, int(at * rate) :][: len(times)] = level * sweep * np.hanning(len(times))
+    return calls, rng.normal(0, 0.02, seconds * rate).astype(np.float32)
+
+
+def test_pauses_hold_no_faint_call_and_no_digital_silence():
+    (loud, faint), hiss = birds(0)
+    noise = joined_pauses(np.pad(loud + faint + hiss, (0, 10**5)), 48000)
+    spectrum = np.abs(np.fft.rfft(noise)) ** 2
+    assert len(noise) > 24000
+    assert noise.std() == pytest.approx(0.02, rel=0.03)
+    assert max(band.mean() for band in np.array_split(spectrum, 24)) < 1.25 * spectrum.mean()
+
+
+def test_without_noise_it_learns_from_the_pauses_and_quiet_sounds_survive(tmp_path, in_process):
+    noisy = save(
+        tmp_path / "birds", [calls.sum(0) + hiss for calls, hiss in map(birds, range(12))], 48000
+    )
+    made = api.train(noisy, tmp_path / "m", settings=["training.steps=200"], out=tmp_path)
+    assert soundfile.info(made.noise).samplerate == 48000
+    model, ((loud, faint), hiss) = load_model(made.model), birds(99)
+    out = enhance(model, loud + faint + hiss, model.sample_rate)
+    assert out @ faint / (faint @ faint) > 0.7
+    assert out[(loud == 0) & (faint == 0)].std() < 0.5 * hiss.std()
+    with safe_open(made.model, "pt") as file:
+        assert json.loads(file.metadata()["nytt"])["notes"]["method"] == "fast_iter_nytt"
+
+
+def test_max_hours_keeps_the_active_parts_of_a_long_recording(tmp_path):
+    recording = np.random.default_rng(0).normal(0, 0.01, 400 * 8000)
+    recording[:80000] = 0
+    for start in (70, 200, 310):
+        recording[start * 8000 :][:80000] += sound(take=start, seconds=10, rate=8000)
+    clips, rate = segments_of(save(tmp_path / "long", [recording], 8000), 30.1 / 3600, 0, tmp_path)
+    assert ([clip.start_s for clip in clips], rate) == ([70, 200, 310], 8000)
+
+
+@pytest.fixture
+def recordings(tmp_path):
+    speech = [levelled(sound(take=take, seconds=4)) for take in range(8)]
+    return save(
+        tmp_path / "noisy", mix(speech, [sound("traffic", take, 4) for take in range(3)], [5])
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "trainings"),
+    [
+        ({"iterations": 1}, 1),
+        ({"iterations": 2, "settings": ["methods=iter_nytt"]}, 2),
+        ({"iterations": 4, "seeds": 2}, 8),
+        ({"clean": "clean"}, 2),
+        ({"task": "dereverberation"}, 1),
+        ({"task": "declipping", "iterations": 2}, 2),
+    ],
+)
+def test_each_way_of_training_gives_a_model_and_resumes(
+    tmp_path, in_process, recordings, monkeypatch, options, trainings
+):
+    monkeypatch.chdir(save(tmp_path / "clean", [sound(take=77)]).parent)
+    for expected in (trainings, 0):
+        in_process.clear()
+        made = api.train(
+            recordings, tmp_path / "m.safetensors", preset="smoke", out=tmp_path, **options
+        )
+        assert sum(stage.kind == "train" for stage in in_process) == expected
+    assert enhance(load_model(made.model), sound(), 16000).any()
+    assert len(list(tmp_path.glob("m*.safetensors"))) == options.get("seeds", 1)
+
+
+def test_bad_input_is_named_before_any_training(tmp_path, recordings):
+    with pytest.raises(BadInput, match="is not a model to replace"):
+        api.train(recordings, recordings / "0.wav", out=tmp_path)
+    with pytest.raises(BadInput, match="needs two recordings"):
+        api.train(recordings / "0.wav", tmp_path / "m", out=tmp_path)
+    soundfile.write(recordings / "zeros.wav", np.zeros(999), 16000)
+    (recordings / "empty.wav").touch()
+    with pytest.raises(BadInput, match=r"(?s)empty\.wav.*zeros\.wav: the file is silent"):
+        api.train(recordings, tmp_path / "m", out=tmp_path)
+
+
+def test_advice_ranks_the_matching_noise_first_and_its_command_runs(tmp_path, recordings):
+    kinds = {"hum": "machines", "road & rail": "traffic", "knocks": "events"}
+    sets = {
+        name: save(tmp_path / name, [sound(kind, take, 4) for take in range(5, 11)])
+        for name, kind in kinds.items()
+    }
+    named = [word for name, path in sets.items() for word in ("--noise", f"{name}={path}")]
+    lines = nytt("advise", "--noisy", recordings, *named).stdout.splitlines()
+    assert "road & rail" in lines[3]
+    assert str(sets["road & rail"]) in (words := shlex.split(lines[-1]))
+    assert (
+        "Plan: train-model"
+        in nytt(*words[1:], "--preset", "smoke", "--dry-run", cwd=tmp_path).stdout
+    )
+
+    assert api.advise(recordings).snr_db[1] == pytest.approx(5, abs=3)
+    workshop = save(
+        tmp_path / "workshop", mix([levelled(sound(seconds=4))] * 3, [sound("machines", 50)], [5])
+    )
+    assert api.advise(recordings, sets, use=workshop).ranking[0].name == "hum"
+    twins = {"one": sets["hum"], "other": sets["hum"]}
+    assert "one and other cannot be told apart" in " ".join(api.advise(recordings, twins).reasons)
