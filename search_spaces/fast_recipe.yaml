@@ -24,6 +24,15 @@ claims:
     hold: [n_obs, n_add]
     show_each: true
   # These need their methods added.
-  - {name: steps, text: It beats NyTT with as many steps, methods: [fast_iter_nytt, long_nytt], axis: method, equals: fast_iter_nytt, hold: [n_obs, n_add]}
-  - {name: SNR_y, text: "It beats NyTT with as many steps, and its SNR_y and loss", methods: [fast_iter_nytt, wide_nytt], axis: method, equals: fast_iter_nytt, hold: [n_obs, n_add]}
-  - {name: long CTT, text: It beats CTT with as many steps, methods: [fast_iter_nytt, long_ctt], axis: method, equals: fast_iter_nytt, hold: [n_obs, n_add]}
+  - name: wide NyTT
+    text: It beats NyTT that has its loss and SNR_y
+    methods: [fast_iter_nytt, wide_nytt]
+    axis: method
+    equals: fast_iter_nytt
+    hold: [n_obs, n_add]
+  - name: wide CTT
+    text: It beats CTT that has its loss and SNR_y
+    methods: [fast_iter_nytt, wide_ctt]
+    axis: method
+    equals: fast_iter_nytt
+    hold: [n_obs, n_add]

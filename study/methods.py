@@ -32,17 +32,17 @@ METHODS = {
     "iter_nytt": Method("IterNyTT", ONCE - {"iterations"}),
     "remixit": Method("RemixIT", ONCE | {"snr_y_later"}, NOISE, "starts from the NyTT model"),
     "fast_iter_nytt": Method("Fast IterNyTT", ONCE - {"fast"} | {"snr_y_later"}, NOISE),
-    "long_nytt": Method(
-        "Long NyTT", ONCE - {"fast"} | {"snr_y_later"}, NOISE, "has Fast IterNyTT's steps"
-    ),
     "wide_nytt": Method(
         "Wide NyTT",
         ONCE - {"fast"} | {"snr_y", "snr_y_later"},
         NOISE,
-        "has Fast IterNyTT's steps and its later SNR_y",
+        "is NyTT with Fast IterNyTT's loss and later SNR_y",
     ),
-    "long_ctt": Method(
-        "Long CTT", ONCE - {"fast"} | OBSERVED | {"snr_y"}, NOISE, "has Fast IterNyTT's steps"
+    "wide_ctt": Method(
+        "Wide CTT",
+        ONCE - {"fast"} | OBSERVED | {"snr_y", "snr_y_later"},
+        NOISE,
+        "is CTT with Fast IterNyTT's loss and later SNR_y",
     ),
     "few_clean": Method("Trained", {"iterations", "fast"}),
     # The signals of one NyTT training pair, scored as if each were a method's output.

@@ -54,6 +54,17 @@ def test_a_schedule_follows_the_papers_protocol():
     ]
 
 
+def test_fast_iter_nytt_takes_one_trainings_steps_and_reads_no_clean_target():
+    stage, rounds = plan(*ONE_CELL, "methods=fast_iter_nytt", "training.steps=100")[1].model, []
+    while stage:
+        rounds.append((stage.config["within"], stage.config["training"]["steps"]))
+        targets = stage.inputs["signals"]
+        assert "noise" in (targets if targets.kind == "enhance" else stage).inputs
+        assert targets.inputs.get("model") is stage.inputs.get("start")
+        stage = stage.inputs.get("start")
+    assert rounds == [([62, 100], 38), ([25, 100], 37), ([0, 100], 25)]
+
+
 def test_the_paper_preset_has_the_published_schedule():
     config = plan("preset=paper")[1].model.config["training"]
     assert (config["steps"], config["batch_size"], config["learning_rate"]) == (300_000, 50, 1e-4)

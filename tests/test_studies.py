@@ -65,7 +65,7 @@ def test_each_study_runs_and_answers_its_claims(out, in_process, study):
         assert (out / study / "figures" / f"{figure}.pdf").exists()
     if spec.claims:
         claims = report_table(out, "claims", study)
-        pinned = {"window", "level", "steps", "SNR_y", "long CTT"}  # smoke has no cells for these
+        pinned = {"window", "level", "wide NyTT", "wide CTT"}  # smoke has no cells for these
         answered = set(claims.query("Verdict != 'no result'")["Claim"])
         assert answered >= {claim.name for claim in spec.claims} - pinned
 

@@ -86,7 +86,7 @@ def _csv(path: Path) -> Iterator[Entry]:
             raise BadInput(f"{path}, line {line}: names no speaker or recording")
         written = Path(file.replace("\\", "/"))
         name = "/".join(written.parts[1:][-2:]) if written.is_absolute() else written.as_posix()
-        yield Entry(name, resolve(file, path), group)
+        yield Entry(name, resolve(file, path), group and " ".join(group.split()))
 
 
 def _two_columns(path: Path) -> Iterator[tuple[int, str, str]]:

@@ -8,7 +8,7 @@ from study.plan.protocol import Trained
 from study.plan.recipe import Recipe
 from study.plan.results import Result
 from study.plan.sources import Added, Source
-from study.plan.stage import Stage
+from study.plan.stage import Stage, with_ancestors
 from study.runner.campaign import Grid
 
 FAMILY = "given"
@@ -65,8 +65,8 @@ class Own(Enhancement):
             "after": self.enhance(recipe, model, before).inputs["signals"],
         }
         needed = self.spec.adds_noise and not self.given_noise(recipe)
-        if needed or self.spec.methods[0] == "fast_iter_nytt":
-            inputs["pauses"] = self.pauses(self.noisy_targets(recipe))
+        if pauses := [s for s in with_ancestors([model]).values() if s.kind == "pauses"]:
+            inputs["pauses"] = pauses[0]
         return Stage(
             "inspect", {"sample_rate": self.rate, "needed": needed}, inputs, before.label, 0.5, 5e6
         )

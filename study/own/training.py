@@ -26,6 +26,8 @@ from study.store.places import open_store, out_folder
 
 METHODS = ("fast_iter_nytt", "iter_nytt", "nytt")
 BANDS_AN_OCTAVE = 24  # added to a banded model for each doubling of the rate past 16 kHz
+# SNR_y reaches higher than in any study, since a model that never sees clean input harms it.
+BASE = {"title": "A model from your own recordings", "fast": {"snr_y": {"low": -5, "high": 15}}}
 
 
 class TrainingFailed(Exception):
@@ -72,7 +74,7 @@ def train(
     def spec_with(*first: str) -> Spec:
         options = {"preset": preset, "task": task, "seeds": seeds, "iterations": iterations}
         return build_spec(
-            {"title": "A model from your own recordings", "task": task},
+            BASE | {"task": task},
             options,
             [*first, *settings],
             "train",
@@ -124,9 +126,8 @@ def _suited(spec: Spec, rate: int, iterations: int | None) -> list[str]:
         suited.append(f"model.bands={bands + round(BANDS_AN_OCTAVE * math.log2(rate / 16000))}")
     if not spec.adds_noise:
         return [*suited, "methods=iter_nytt", f"iterations={iterations or 1}"]
-    # The paper's SNR_y of -5 to 5 dB harms cleaner input, so no model that is handed over has it.
-    suited += [f"methods={METHODS[0]}", f"training.loss={spec.fast.loss}"]
-    suited.append(f"snr_y_later={json.dumps(snr_json(spec.fast.snr_y))}")
+    gentle = json.dumps(snr_json(spec.fast.snr_y))
+    suited += [f"methods={METHODS[0]}", f"training.loss={spec.fast.loss}", f"snr_y_later={gentle}"]
     return suited + ([f"fast.rounds={iterations}"] if iterations and iterations > 1 else [])
 
 

@@ -8,7 +8,7 @@ from study.corpus.clips import Corpus
 from study.degradations.snr import Snr
 from study.methods import TRACED
 from study.plan.fields import snr_json
-from study.plan.protocol import Protocol, Trained
+from study.plan.protocol import Lacking, Protocol, Trained
 from study.plan.recipe import Recipe
 from study.plan.results import Result
 from study.plan.sources import Added, Source
@@ -29,9 +29,6 @@ class Enhancement(Protocol):
         if method in TRACED:
             return [replace(self.nytt(recipe, seed), method=method)]
         return [replace(getattr(self, method)(recipe, seed), method=method)]
-
-    def searched(self, recipe: Recipe, seed: int) -> list[Trained]:
-        return self.iter_nytt(recipe, seed)
 
     # The paper's methods
 
@@ -59,6 +56,8 @@ class Enhancement(Protocol):
     def few_clean(self, recipe: Recipe, seed: int) -> Trained:
         """Table 5: a few utterances are clean, and the rest are as `targets` says."""
         speech = self.speech("train")
+        if speech.count < 2:
+            raise Lacking("few_clean needs at least 2 training utterances")
         few = min(max(1, round(recipe.clean_share * speech.count)), speech.count - 1)
         clean, rest = (speech, few, False), self.noisy_targets(recipe)
 
@@ -103,7 +102,7 @@ class Enhancement(Protocol):
         the very noise that they hold. The later ones add that and n_add, both varied.
         """
         fast, targets = recipe.fast, (noisy := self.noisy_targets(recipe))
-        total = self._lengthened(recipe).training.total_steps(noisy.count)
+        total = max(recipe.training.total_steps(noisy.count), fast.rounds)
         ends = fast.ends(total)
         start: dict[str, Stage] = {}
         for number, (done, end) in enumerate(zip([0, *ends], ends, strict=False), 1):
@@ -135,19 +134,13 @@ class Enhancement(Protocol):
     def given_noise(self, recipe: Recipe) -> dict[str, Stage]:
         return {"added_noise": self.noise(recipe.added_noise(1), "added")}
 
-    def long_nytt(self, recipe: Recipe, seed: int) -> Trained:
-        return self.nytt(self._lengthened(recipe), seed)
-
     def wide_nytt(self, recipe: Recipe, seed: int) -> Trained:
         wide = recipe.model_copy(update={"snr_y": recipe.fast.snr_y})
-        return self.long_nytt(wide.with_training(loss=recipe.fast.loss), seed)
+        return self.nytt(wide.with_training(loss=recipe.fast.loss), seed)
 
-    def long_ctt(self, recipe: Recipe, seed: int) -> Trained:
-        return self.ctt(self._lengthened(recipe), seed)
-
-    def _lengthened(self, recipe: Recipe) -> Recipe:
-        steps = recipe.training.total_steps(self.noisy_targets(recipe).count) * recipe.fast.length
-        return recipe.with_training(steps=max(round(steps), recipe.fast.rounds), epochs=None)
+    def wide_ctt(self, recipe: Recipe, seed: int) -> Trained:
+        wide = recipe.model_copy(update={"snr_y_later": recipe.fast.snr_y, "same_snr_y": False})
+        return self.ctt(wide.with_training(loss=recipe.fast.loss), seed)
 
     # What they train on
 

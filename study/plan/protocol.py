@@ -40,10 +40,6 @@ class Protocol(Sources):
         """The models of a method that are reported, in the order that they are made."""
         raise NotImplementedError
 
-    def searched(self, recipe: Recipe, seed: int) -> list[Trained]:
-        """What a trial of a search trains. It may be pruned between any two."""
-        raise NotImplementedError
-
     def evaluate(self, recipe: Recipe, trained: Trained | None, split: str) -> Stage:
         """The score of a model's output, or with None, of its input."""
         raise NotImplementedError

@@ -24,10 +24,9 @@ EITHER_OR = {"training.steps": "epochs", "training.epochs": "steps"}
 class Fast(Schema):
     """Fast IterNyTT. The defaults were chosen on dev data."""
 
-    length: float = Field(default=1.0, gt=0, le=100)  # all its steps, over those of one training
     rounds: int = Field(default=3, ge=2, le=50)
-    first_share: float = Field(default=0.25, gt=0, lt=1)  # of its steps
-    snr_y: SnrField = Uniform(-5, 15)  # after the first round
+    first_share: float = Field(default=0.25, gt=0, lt=1)  # of the steps of one training
+    snr_y: SnrField = Uniform(-5, 10)  # after the first round
     loss: Literal["mse", "snr"] = "snr"
 
     def ends(self, steps: int) -> list[int]:

@@ -35,9 +35,6 @@ class Separation(Protocol):
         label = f"{method} for {recipe.pairing}, seed {seed}"
         return [Trained(method, Stage("separator", config, inputs, label, 0.01, size))]
 
-    def searched(self, recipe: Recipe, seed: int) -> list[Trained]:
-        return self.trainings(self.spec.methods[0], recipe, seed)
-
     def banks(self, recipes: list[Recipe]) -> list[Stage]:
         speakers = {name for pair in self._pairs(recipes[0].pairing) for name in pair}
         parts = product(sorted(speakers), ("train", "dev", "test"))

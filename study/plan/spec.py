@@ -9,7 +9,7 @@ from study.corpus.clips import Corpus, CorpusSettings
 from study.degradations.rooms import Rooms
 from study.degradations.snr import Uniform
 from study.errors import BadInput, suggest
-from study.methods import METHODS
+from study.methods import METHODS, TRACED
 from study.metrics import Metric
 from study.plan.fields import SnrField
 from study.plan.presets import choose_model
@@ -148,6 +148,16 @@ class Spec(Recipe):
     @property
     def adds_noise(self) -> bool:
         return self.task == "denoising" and not self.degradation
+
+    @property
+    def searched_method(self) -> str:
+        """The first of the methods, where the paper's own all stand for IterNyTT."""
+        papers = ("unprocessed", "ctt", "nytt", "nytt_control", *TRACED)
+        return (
+            "iter_nytt"
+            if self.methods[0] in papers and self.task != "separation"
+            else self.methods[0]
+        )
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

@@ -40,9 +40,8 @@ class Example:
 
 def model_path(run: Run, key: str | None) -> str:
     """Where a model is stored. A separator is a folder of parts."""
-    if not key or key in run.record["unmade"]:
+    if not key or not (manifest := run.store.get(f"stages/{key}")):
         return ""
-    manifest = run.store.manifest(key)
     name = f"/{MODEL_FILE}" if MODEL_FILE in manifest["files"] else ""
     return f"{run.store.uri}/{manifest['folder']}{name}"
 

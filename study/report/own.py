@@ -1,7 +1,6 @@
 """The report of `nytt train`, which has no clean audio to score against."""
 
 import json
-import math
 from statistics import median
 
 from study.report.examples import Example
@@ -31,7 +30,7 @@ def own_report(record: Record, store: Store) -> tuple[list[Table], list[Example]
         "The noise floor is the power in the pauses. Events are what rises 10 dB over the floor "
         "in its band. These recordings were not trained on."
     ]
-    if columns[1] and not math.isnan(kept := median(columns[1])) and kept < 0.7:
+    if columns[1] and median(columns[1]) < 0.7:
         notes.append("Much event energy is lost: the added noise may hold sounds that you want.")
     headings = ["Recording", "Noise floor drop, dB", "Event energy kept"]
     heard = [

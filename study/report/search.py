@@ -7,6 +7,7 @@ import yaml
 
 from study.metrics import LABELS
 from study.plan.recipe import Recipe, label
+from study.plan.spec import Spec
 from study.report.claims import Contrast, effect_columns, measure
 from study.report.grid import scoring_notes, shown
 from study.report.runs import Cell, Run
@@ -126,7 +127,7 @@ def winner_files(run: Run) -> dict[str, bytes]:
     keys = ("preset", "task", "degradation", "data", "corpus", "data_seed", "test_snr", "metrics")
     kept = {key: run.config[key] for key in keys}
     kept |= {"rooms": run.config["rooms"]} if kept["task"] == "dereverberation" else {}
-    methods = run.config["methods"][:1] if kept["task"] == "separation" else ["nytt", "iter_nytt"]
+    methods = [Spec(**run.config).searched_method]
     files = {}
     for condition, trial in winners(run).items():
         several = len(run.record["search"]["conditions"]) > 1

@@ -60,7 +60,7 @@ class SearchCampaign:
         return f"searches/{self._name}/{self._count if number is None else number}"
 
     def _chain(self, recipe: Recipe, seed: int = SEARCH_SEED) -> list[Trained]:
-        return self._protocol.searched(recipe, seed)
+        return self._protocol.trainings(self._spec.searched_method, recipe, seed)
 
     def _add(self, name: str, params: Params, ending: dict[str, Any] | None) -> None:
         proposer = next(p for p in self._proposers if p.condition.items() <= params.items())

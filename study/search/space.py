@@ -14,7 +14,7 @@ from study.plan.spec import Dimension, Search, Spec
 from study.plan.tasks import TEST_SET
 
 Params = dict[str, Any]  # as Optuna has them: numbers for ranges, and labels for choices
-DATA_KEYS = ("n_obs", "snr_x", "rt60_obs", "clean_share")
+DATA_KEYS = ("n_obs", "snr_x", "rt60_obs", "clean_share", "targets")
 MAX_CONDITIONS = 100
 
 
