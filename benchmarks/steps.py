@@ -76,7 +76,7 @@ def cases(speech):
             Training(batch_size=12, loss="snr"),
             data(Reverberation(rooms, Uniform(0, 2))),
             stock.StockTasNet,
-            lambda length: stock.Reverberant(targets, rirs, None, length),
+            lambda length: stock.Reverberant(targets, [rirs], None, length),
         ),
         "demucs": Case(
             DemucsSettings(),

@@ -38,6 +38,9 @@ class StockModel(CnnBlstm):
         parts = (p @ self.spread if self.settings.bands else p for p in parts)
         return torch.view_as_real(torch.complex(*parts))
 
+    def _convolve(self, features):
+        return self.plain_convolutions(features)
+
     def forward(self, audio):
         shape = {"n_fft": self.stft.size, "hop_length": self.stft.hop, "window": self.stft.window}
         spectrum = torch.stft(audio, **shape, pad_mode="constant", return_complex=True).mT
@@ -113,11 +116,11 @@ class Pairs(Dataset):
 
 
 class Reverberant(Pairs):
-    """`noise` is a list of RIRs. The utterance is convolved as far back as the crop needs."""
+    """`noise` is one list of RIRs. The utterance is convolved as far back as the crop needs."""
 
     def __getitem__(self, item):
         a, b = torch.rand(2, dtype=torch.float64).tolist()
-        rir = self.noise[int(b * len(self.noise))]
+        rir = self.noise[0][int(b * len(self.noise[0]))]
         dry = self.crop(self.targets[item], a, "constant", len(rir))
         wet = fftconvolve(dry, rir)[: len(dry)]
         return (wet * (dry.std() / wet.std()))[len(rir) :], dry[len(rir) :]

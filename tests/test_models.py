@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from benchmarks.stock import StockModel
 from helpers import sound
 from study.metrics.si_sdr import si_sdr
-from study.models import aligned, inference
+from study.models import aligned, inference, spectral
 from study.models.cnn_blstm import CnnBlstm
 from study.models.file import load_model, save_model
 from study.models.settings import CnnBlstmSettings
@@ -86,8 +86,18 @@ def test_padding_for_tensor_cores_changes_nothing():
 
 @each_model
 @pytest.mark.parametrize("kernel", [(1, 1), (3, 5), (5, 15), (3, 19)])
-def test_folding_bins_into_channels_changes_nothing(settings, kernel):
+def test_folded_and_spectral_convolutions_change_nothing(settings, kernel):
     model = CnnBlstm(replace(settings, kernel=kernel, channels=(9, 3)), 16000)
     features = torch.randn(2, 6, 21, model.convolutions[0].in_channels)
-    folded = aligned.convolutions(model.convolutions, features)
-    torch.testing.assert_close(folded, model._convolve(features))
+    plain, weights = model.plain_convolutions(features), [*model.convolutions.parameters()]
+    expected = torch.autograd.grad(plain.square().sum(), weights)
+    for fast in (aligned, spectral):
+        out = fast.convolutions(model.convolutions, features)
+        torch.testing.assert_close(out, plain)
+        torch.testing.assert_close(
+            torch.autograd.grad(out.square().sum(), weights), expected, atol=1e-4, rtol=1e-4
+        )
+    with torch.autocast("cpu", torch.bfloat16):
+        assert (
+            spectral.convolutions(model.convolutions, features) - plain
+        ).norm() < 0.02 * plain.norm()

@@ -1,4 +1,4 @@
-"""Convolutions and LSTMs in bfloat16, with sizes padded to suit the hardware's matrix units.
+"""Convolutions and LSTMs in bfloat16 on a GPU, with sizes padded to suit its tensor cores.
 
 The padding is zeros, so the padded channels and units stay zero and the result is the same.
 """
@@ -32,7 +32,7 @@ def convolutions(layers: Iterable[nn.Module], features: Tensor) -> Tensor:
 
 
 def _convolve(layer: nn.Conv2d, maps: Tensor) -> Tensor:
-    """Treats neighbouring bins as more channels, since cuDNN and oneDNN are slow with few of them.
+    """Treats neighbouring bins as more channels, since cuDNN is slow with few of them.
 
     The kernel becomes block-Toeplitz. That is more arithmetic, at several times the rate.
     """

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from study.audio.bands import triangles as bands_of
-from study.models import aligned
+from study.models import aligned, spectral
 from study.models.kernels import lstm
 from study.models.masking import Masking
 from study.models.settings import CnnBlstmSettings
@@ -51,8 +51,7 @@ class CnnBlstm(Masking):
         features = self._features(pairs)
         maps = torch.stack(features, dim=3)
         on_gpu = aligned.wanted(maps)
-        fold = on_gpu or (torch.is_autocast_enabled("cpu") and len(self.settings.channels) > 1)
-        maps = aligned.convolutions(self.convolutions, maps) if fold else self._convolve(maps)
+        maps = aligned.convolutions(self.convolutions, maps) if on_gpu else self._convolve(maps)
         summary, *local = maps.unbind(3)
         if self.settings.local_path:
             summary = summary + features[1]
@@ -70,6 +69,11 @@ class CnnBlstm(Masking):
         return masks[0] if self.outputs == 1 else torch.stack(masks, 1).flatten(0, 1)
 
     def _convolve(self, features: Tensor) -> Tensor:
+        if torch.is_grad_enabled() and features.is_cpu and self.settings.kernel[1] >= spectral.WIDE:
+            return spectral.convolutions(self.convolutions, features)
+        return self.plain_convolutions(features)
+
+    def plain_convolutions(self, features: Tensor) -> Tensor:
         *earlier, last = self.convolutions
         maps = features.permute(0, 3, 1, 2)  # channels stay last in memory
         for layer in earlier:

@@ -39,7 +39,8 @@ class Up(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         maps = glu(self.gate(maps))
-        pairs = torch.cat([pad(maps, (0, 0, 0, 1)), pad(maps, (0, 0, 1, 0))], dim=2)
+        edge = torch.zeros_like(maps[:, :1])
+        pairs = torch.cat([torch.cat([maps, edge], 1), torch.cat([edge, maps], 1)], 2)
         bias = self.bias.repeat(self.convolve.out_features // len(self.bias))
         return linear(pairs, self.convolve.weight, bias).reshape(maps.shape[0], -1, len(self.bias))
 
