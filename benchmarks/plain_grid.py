@@ -96,7 +96,7 @@ def run_job(method, cell, rate):
         stock.train(model, *parts, cell.training)
 
         row = {"method": method, "n_obs": cell.n_obs, "n_add": cell.n_add, "iteration": iteration}
-        switches = ">" in cell.n_add
+        switches = cell.switches
         repeat = iteration < last and (iteration == 1 or switches)
         if not repeat:
             row |= evaluate(*(enhance(model, AUDIO[split][1]) for split in ("test", "dev")), rate)
@@ -116,7 +116,7 @@ def main(output, data, *overrides):
         corpus = read_corpus(spec, Path(scratch))
         began, cells = time.perf_counter(), grid_cells(spec, corpus)
         load_audio(Enhancement(spec, corpus, "fp32"), cells, Store(scratch), cores)
-    plain = [cell for cell in cells if ">" not in cell.n_add]
+    plain = [cell for cell in cells if not cell.switches]
     jobs = [("iter_nytt", cell) for cell in cells] + [("nytt", cell) for cell in plain]
     jobs += [("ctt", cell) for cell in {cell.n_add: cell for cell in plain}.values()]
     jobs = [(*job, spec.corpus.sample_rate) for job in [*jobs, ("unprocessed", None)]]

@@ -93,3 +93,9 @@ def test_a_failed_utterance_removes_the_mean_and_a_missing_one_only_the_count():
 def test_pesq_survives_more_bursts_than_the_reference_code_can_hold():
     bursts = np.tile(np.pad(sound("traffic")[:4800], (0, 5600)), 90)
     assert 1 < score("pesq", bursts, noisy(bursts), 16000).value < 4.7
+
+
+def test_pesq_scores_five_minutes_of_speech():
+    speech = np.tile(sound(seconds=5), 60)
+    short, long = (score("pesq", x, noisy(x), 16000).value for x in (speech[:240000], speech))
+    assert long == pytest.approx(short, abs=0.1)

@@ -7,7 +7,7 @@ from helpers import ONE_CELL, make_corpus, report_table, results, run_here, summ
 from study.report.tables import Table
 from study.stages import enhance
 
-NAMES = ["café & <b_50%$", "=1+1"]
+NAMES = ["café & <bar>_50%$", "=1+1"]
 
 
 def test_the_table_and_the_claims_follow_from_the_utterances(smoke):
@@ -65,14 +65,19 @@ def test_a_model_that_outputs_silence_is_shown_as_failed(tmp_path, in_process, m
 
 def test_names_stay_text(tmp_path, in_process):
     data = make_corpus(tmp_path / "corpus", NAMES)
-    assert run_here(tmp_path, "iterations=1", data=str(data))
+    assert run_here(tmp_path, "iterations=2", "metrics=si_sdr", data=str(data))
     folder = tmp_path / "mismatch_grid"
     page = (folder / "report.html").read_text()
-    assert "café &amp; &lt;b_50%$" in page
-    assert "<b_" not in page
-    assert r"café \& \textless{}b\_50\%\$" in (folder / "tables/scores.tex").read_text()
+    assert "café &amp; &lt;bar&gt;_50%$" in page
+    assert "<bar" not in page
+    assert (
+        r"café \& \textless{}bar\textgreater{}\_50\%\$"
+        in (folder / "tables/scores.tex").read_text()
+    )
     assert set(report_table(tmp_path, "scores")["n_obs"]) == set(NAMES)
     assert set(results(tmp_path)["n_obs"].dropna()) == {NAMES[0], "'=1+1"}
+    assert ">".join(NAMES) in set(report_table(tmp_path, "scores")["n_add"])
+    assert list(report_table(tmp_path, "claims")["Contrasts"]) == ["2/2", "2/2", "4/4"]
 
 
 def test_a_new_report_replaces_the_last_and_keeps_the_users_files(tmp_path, in_process):

@@ -81,8 +81,13 @@ class DataFile(Schema):
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
         for name in self.noise:
-            if ">" in name or name in ("", "all", "test_noise"):
-                raise ValueError(f"noise: '{name}' cannot name a family ('>' joins schedules)")
+            joins = any(
+                name.removeprefix(f"{first}>") in self.noise.keys() - {name} for first in self.noise
+            )
+            if joins or name in ("", "all", "test_noise"):
+                raise ValueError(
+                    f"noise: '{name}' cannot name a family, since it means something else"
+                )
         if self.noise and not self.test_noise:
             raise ValueError("test_noise: needed, to name the family in the test mixtures")
         for key, names in [

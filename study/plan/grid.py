@@ -25,12 +25,12 @@ def grid_cells(spec: Spec, corpus: Corpus) -> list[Recipe]:
         raise BadInput(f"grid: {count:,} trainings are past the limit of {MAX_TRAININGS:,}")
     points = (dict(zip(axes, point, strict=True)) for point in product(*axes.values()))
     cells = [spec.cell(case | point, "grid", corpus) for point in points for case in cases]
-    if all(">" in cell.n_add and cell.iterations == 1 for cell in cells):
+    if all(cell.switches and cell.iterations == 1 for cell in cells):
         raise BadInput("n_add: a schedule with '>' needs at least 2 iterations")
     if spec.switch_added_noise and "iter_nytt" in spec.methods:
-        added = list(dict.fromkeys(cell.n_add for cell in cells if ">" not in cell.n_add))
+        added = list(dict.fromkeys(cell.n_add for cell in cells if not cell.switches))
         cells += [
-            cell.model_copy(update={"n_add": f"{cell.n_add}>{last}"})
+            cell.adding(cell.n_add, last)
             for cell, last in product(cells, added)
             if cell.n_obs in added and cell.n_add in added and cell.n_add != last
             if cell.iterations > 1
@@ -54,7 +54,7 @@ def grid_results(spec: Spec, cells: list[Recipe], protocol: Protocol) -> list[Re
             results[method, *axes.values()] = protocol.baseline(cell, axes, splits)
             return
         chain = protocol.trainings(method, cell, seed)
-        for trained in chain[1:][-1:] if ">" in cell.n_add else chain:
+        for trained in chain[1:][-1:] if cell.switches else chain:
             axes = axes_of(trained.method, cell)
             if (
                 identity := (trained.method, trained.iteration, seed, *axes.values())
@@ -86,4 +86,4 @@ def _work(spec: Spec, cells: list[Recipe]) -> Iterator[tuple[str, Recipe, int]]:
     methods += ["nytt_control"] if spec.controls else []
     for cell, seed in product(cells, range(spec.seeds)):
         # Until it switches, a schedule is another cell.
-        yield from ((m, cell, seed) for m in (["iter_nytt"] if ">" in cell.n_add else methods))
+        yield from ((m, cell, seed) for m in (["iter_nytt"] if cell.switches else methods))

@@ -1,6 +1,7 @@
 """A recipe: every setting that one cell of a grid, or one trial of a search, can vary."""
 
 import copy
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -62,6 +63,7 @@ class Recipe(Schema):
     nmf: Nmf = Nmf()
     gamma: float = Field(default=0.05, ge=0, lt=1)
     case: str = ""  # the name of the study's case that this is
+    _schedule: tuple[str, ...] = ()  # n_add's families, once a corpus has named them
 
     @property
     def later_snr_y(self) -> Snr:
@@ -79,19 +81,34 @@ class Recipe(Schema):
 
     def on(self, corpus: Corpus) -> "Recipe":
         """A copy with the noise named as in the corpus, which must have it."""
-        named = {}
+        steps = {}
         for key, part in NOISE_PARTS.items():
-            names = [n.strip() for n in getattr(self, key).split(">", 1 if key == "n_add" else 0)]
+            text = getattr(self, key)
+            names = (
+                schedule_of(text, [*corpus.noise, "test_noise"])
+                if key == "n_add"
+                else [text.strip()]
+            )
             names = [corpus.test_noise if name == "test_noise" else name for name in names]
             for name in names:
                 if name not in (choices := corpus.families(part)):
                     raise BadInput(f"{key}: '{name}' has no {part} part. {suggest(name, choices)}")
-            named[key] = ">".join(dict.fromkeys(names))
-        return self.model_copy(update=named)
+            steps[key] = list(dict.fromkeys(names))
+        return self.model_copy(update={"n_obs": steps["n_obs"][0]}).adding(*steps["n_add"])
+
+    def adding(self, *families: str) -> "Recipe":
+        """A copy that adds one family, or one and then another."""
+        changed = self.model_copy(update={"n_add": ">".join(families)})
+        changed._schedule = families
+        return changed
+
+    @property
+    def switches(self) -> bool:
+        return len(self._schedule) > 1
 
     def added_noise(self, iteration: int) -> str:
         """The family added in an iteration."""
-        return self.n_add.split(">")[-1 if 1 < iteration == self.iterations else 0]
+        return (self._schedule or [self.n_add])[-1 if 1 < iteration == self.iterations else 0]
 
     def value(self, key: str) -> Any:
         """The setting at a dotted key, or None if there is none."""
@@ -110,6 +127,13 @@ class Recipe(Schema):
         if isinstance(value, str) and ".py:" in value and key in ("model.name", "training.loss"):
             return Path(value).name
         return describe_span(value) if isinstance(value, Uniform) else label(value)
+
+
+def schedule_of(n_add: str, families: Collection[str]) -> list[str]:
+    """The families in `a` or `a>b`. A family's own name may hold a `>` too."""
+    cuts = [[n_add[:at].strip(), n_add[at + 1 :].strip()] for at, c in enumerate(n_add) if c == ">"]
+    readings = [[n_add.strip()], *cuts]
+    return next((names for names in readings if set(names) <= set(families)), readings[-1])
 
 
 def describe_span(span: Uniform) -> str:

@@ -24,12 +24,12 @@ class Contrast(NamedTuple, Generic[T]):
 
 
 def contrasts(
-    claim: dict[str, Any], cells: list[tuple[str, Axes, T]], test_noise: str
+    run: Run, claim: dict[str, Any], cells: list[tuple[str, Axes, T]], test_noise: str
 ) -> list[Contrast[T]]:
     """One contrast for each group of cells that differ only in what the claim is about."""
 
     def facts_of(method: str, axes: Axes) -> Axes:
-        schedule = axes.get("n_add", "").split(">")
+        schedule = run.added(axes)
         return {**axes, "method": method, "n_add_first": schedule[0], "n_add_last": schedule[-1]}
 
     def among(facts: Axes, key: str, values: list[str]) -> bool:
@@ -128,8 +128,8 @@ def claim_tables(run: Run) -> list[Table]:
     for claim in run.config["claims"]:
         if not set(claim["methods"]) <= {*run.methods, "unprocessed"}:
             continue
-        found = contrasts(claim, cells, run.record["corpus"]["test_noise"])
-        in_paper = contrasts(claim, *published_cells(run, claim["split"]))
+        found = contrasts(run, claim, cells, run.record["corpus"]["test_noise"])
+        in_paper = contrasts(run, claim, *published_cells(run, claim["split"]))
         notes.append(f"({claim['name']}) {claim['text']}.")
         if not found:
             notes[-1] += " This grid has no pair of cells to test it on."
@@ -183,7 +183,7 @@ def _targets_table(run: Run, claim: str, found: list[Contrast[Cell]]) -> Table:
     axes, rows = list(found[0][0][0].axes), []
     for favoured, rivals, *_ in found:
         for cell in [*favoured, *rivals]:
-            start = {**cell.axes, "n_add": cell.axes.get("n_add", "").split(">")[0]}
+            start = {**cell.axes, "n_add": run.added(cell.axes)[0]}
             chain = [*run.cells_in(start, "nytt"), *run.cells_in(start, "iter_nytt")]
             quality = [number(run.mean(c, "si_sdr", "targets"), "si_sdr") for c in chain]
             side = "higher" if cell in favoured else "lower"

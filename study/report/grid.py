@@ -45,7 +45,7 @@ def scoring_notes(run: Run) -> list[str]:
 
 def grid_tables(run: Run) -> list[Table]:
     notes = scoring_notes(run)
-    if any(">" in condition.get("n_add", "") for condition in run.conditions):
+    if any(len(run.added(condition)) > 1 for condition in run.conditions):
         notes.append("a>b adds noise a in the earlier iterations, and b in the last.")
     notes += [f"{METHODS[m].label} {METHODS[m].note}." for m in run.methods if METHODS[m].note]
 
@@ -75,12 +75,14 @@ def _beside_published(run: Run, split: str, note: str) -> list[Table]:
     paper, names = published_cells(run, split)[0], counterparts(run)
 
     def both(cell: Cell, metric: str) -> str:
-        value = published_value(paper, names, cell, metric)
+        value = published_value(run, paper, names, cell, metric)
         return shown(run, cell, metric, split) + (
             "" if value is None else f" ({number(value, metric)})"
         )
 
-    if all(published_value(paper, names, c, m) is None for c in run.cells for m in run.metrics):
+    if all(
+        published_value(run, paper, names, c, m) is None for c in run.cells for m in run.metrics
+    ):
         return []
     pairs = ", ".join(f"{ours} beside {theirs}" for ours, theirs in names.items())
     source = (
@@ -159,7 +161,7 @@ def _iterations_table(run: Run) -> list[Table]:
     by_iteration = [row for row in paper if "iteration" in row[1] or row[0] == "nytt"]
 
     def text(cell: Cell, metric: str) -> str:
-        value = published_value(by_iteration, names, cell, metric)
+        value = published_value(run, by_iteration, names, cell, metric)
         return shown(run, cell, metric) + ("" if value is None else f" ({number(value, metric)})")
 
     rows = [

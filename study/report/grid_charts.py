@@ -68,7 +68,7 @@ def _heat_map(run: Run) -> Chart | None:
 
 def _plain_conditions(run: Run) -> list[Axes]:
     """Those without a schedule, ordered so that each row of panels has one added noise."""
-    plain = [axes for axes in run.conditions if ">" not in axes.get("n_add", "")] or run.conditions
+    plain = [axes for axes in run.conditions if len(run.added(axes)) == 1] or run.conditions
     added = list(dict.fromkeys(axes.get("n_add") for axes in plain))
     return sorted(plain, key=lambda axes: added.index(axes.get("n_add")))[:MAX_PANELS]
 

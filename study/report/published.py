@@ -21,25 +21,27 @@ def published_cells(run: Run, split: str = "test") -> tuple[list[PublishedCell],
 def counterparts(run: Run) -> dict[str, str]:
     """Our families' names to the paper's, by role: test noise, other added noise, observed only."""
     paper, test_noise = published_cells(run)
-    ours = _roles([cell.axes for cell in run.cells], run.record["corpus"]["test_noise"])
-    theirs = _roles([axes for _, axes, _ in paper], test_noise)
+    ours = _roles(run, [cell.axes for cell in run.cells], run.record["corpus"]["test_noise"])
+    theirs = _roles(run, [axes for _, axes, _ in paper], test_noise)
     return {a: b for a, b in zip(ours, theirs, strict=True) if a and b}
 
 
-def _roles(cells: list[Axes], test_noise: str) -> list[str | None]:
-    added = [name for axes in cells if "n_add" in axes for name in axes["n_add"].split(">")]
+def _roles(run: Run, cells: list[Axes], test_noise: str) -> list[str | None]:
+    added = [name for axes in cells if "n_add" in axes for name in run.added(axes)]
     other = next((name for name in added if name != test_noise), None)
     observed = (axes["n_obs"] for axes in cells if "n_obs" in axes)
     return [test_noise, other, next((n for n in observed if n not in [test_noise, *added]), None)]
 
 
 def published_value(
-    paper: list[PublishedCell], names: dict[str, str], cell: Cell, metric: str
+    run: Run, paper: list[PublishedCell], names: dict[str, str], cell: Cell, metric: str
 ) -> float | None:
     """From the row that agrees with a cell of ours on every axis that the row has."""
     ours = {**cell.axes, "iteration": str(cell.iteration)}
     for key in {"n_obs", "n_add"} & ours.keys():
-        ours[key] = ">".join(names.get(name, "?") for name in ours[key].split(">"))
+        ours[key] = ">".join(
+            names.get(name, "?") for name in (run.added(ours) if key == "n_add" else [ours[key]])
+        )
     return next(
         (s.get(metric) for m, a, s in paper if m == cell.method and a.items() <= ours.items()), None
     )

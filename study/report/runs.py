@@ -14,7 +14,7 @@ from study.methods import METHODS
 from study.plan.spec import Spec
 from study.report.scores import Mean, means_of
 from study.report.statistics import Effect, paired_effect
-from study.runner.record import Record
+from study.runner.record import Record, added_families
 from study.store import Damaged, Store
 
 Axes = dict[str, str]
@@ -65,6 +65,10 @@ class Run:
             raise BadInput(
                 f"stage {key} is damaged or gone from {self.store.uri}; run the study again"
             ) from None
+
+    def added(self, axes: Axes) -> list[str]:
+        """The one or two families that a cell adds. Where no noise is added, one empty name."""
+        return added_families(self.record, axes.get("n_add", ""))
 
     def document(self, key: str, name: str) -> Any:
         """A stage's JSON file, or None if the stage failed in this run."""

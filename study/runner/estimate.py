@@ -55,8 +55,10 @@ def estimate_time(schedule: Schedule, cluster: Cluster, cache: Path) -> str:
         )
     slots = cluster.training_slots()
     total = timedelta(seconds=round(START_S + max(work / slots, *chain.values())))
+    patient = any(stage.config.get("training", {}).get("patience") for stage in missing)
+    early = " Patience may shorten it." if patient else ""
     how = "from steps timed on this machine" if paces else "at a guess"
-    return f"It should take about {total} with {slots} at a time, {how}. Patience may shorten it."
+    return f"It should take about {total} with {slots} at a time, {how}.{early}"
 
 
 def _shape(stage: Stage) -> str:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from study.errors import BadInput, suggest
+from study.plan.recipe import schedule_of
 from study.runner.campaign import Campaign
 from study.runner.schedule import Schedule
 from study.stages import KINDS
@@ -71,6 +72,13 @@ def _commit() -> str | None:
     origin = json.loads(distribution("nytt-study").read_text("direct_url.json") or "{}")
     commit: str | None = origin.get("vcs_info", {}).get("commit_id")
     return commit
+
+
+def added_families(record: Record, n_add: str) -> list[str]:
+    """The one or two families that a run's `n_add` stands for."""
+    return schedule_of(
+        n_add, {part["source"].removeprefix("noise: ") for part in record["corpus"]["parts"]}
+    )
 
 
 def past_runs(store: Store) -> list[Record]:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from itertools import accumulate, groupby
 from pathlib import Path
 
@@ -34,14 +34,20 @@ def ranges(labels: list[object]) -> list[range]:
     return [range(end - size, end) for size, end in zip(sizes, accumulate(sizes), strict=True)]
 
 
+@lru_cache(maxsize=4096)
+def _digest(path: Path, changed_ns: int) -> str:
+    """Kept, since a long file has segments in many shards."""
+    return digest_file(path)
+
+
 def signals(context: Context, items: range) -> Iterator[tuple[Audio, Row]]:
     config, paths = context.job["config"], context.job["paths"] or []
-    rate, digest_of = config["sample_rate"], cache(digest_file)
+    rate = config["sample_rate"]
     for item in items:
         name, group, digest, seconds, *start = config["clips"][item]
         if path := paths[item]:
             sources = [Path(file) for file in ([path] if isinstance(path, str) else path)]
-            if "-".join(map(digest_of, sources)) != digest:
+            if "-".join(_digest(file, file.stat().st_ctime_ns) for file in sources) != digest:
                 raise BadInput(f"{sources[0]}: changed after the study began; run again")
             span = (start[0], seconds) if start else None
             samples, *clean = (files.read(source, rate, span) for source in sources)

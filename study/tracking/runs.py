@@ -17,7 +17,7 @@ from study.methods import bears_on
 from study.plan.recipe import Recipe, label
 from study.plan.tasks import TEST_SET, idle_settings
 from study.report.scores import mean_scores
-from study.runner.record import Record
+from study.runner.record import Record, added_families
 from study.store import Store
 from study.store.files import digest_json
 
@@ -132,7 +132,7 @@ class RunLog:
                 keys += [f"{name}.{inner}" for inner in value] if section else [name]
         params = {k: recipe.label(k) for k in keys if bears_on(method, k, recipe.same_snr_y)}
         if not result["final"] and "n_add" in params:
-            params["n_add"] = recipe.added_noise(1)
+            params["n_add"] = added_families(self._record, recipe.n_add)[0]
         params |= {k: result[k] for k in ("method", "iteration", "seed") if result[k] is not None}
         named = (
             ("n_obs", "n_add", "pairing")
