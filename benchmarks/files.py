@@ -1,6 +1,5 @@
 """`nytt enhance` with the quick model, as a whole command, against a plain loop."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -18,17 +17,21 @@ from study.plan.load import load_spec
 SHORT_FILES, LONG_MINUTES = 2000, 60
 
 
+# A child's peak memory starts from its parent's, so a small process stands between.
+WATCH = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
 def run(*arguments):
-    """Seconds and peak megabytes of a command."""
-    child = subprocess.Popen(
-        [sys.executable, "-m", *map(str, arguments)],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    seconds, (_, child.returncode, usage) = timed(lambda: os.wait4(child.pid, 0))
-    if child.returncode:
-        raise RuntimeError(f"{arguments} failed")
-    return seconds, usage.ru_maxrss / 1024
+    """Seconds and peak megabytes of a module, run as a command."""
+    command = [sys.executable, "-c", WATCH, sys.executable, "-m", *map(str, arguments)]
+    seconds, done = timed(lambda: subprocess.run(command, capture_output=True, text=True))
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return seconds, float(done.stdout)
 
 
 def enhance(data):

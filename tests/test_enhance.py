@@ -1,7 +1,6 @@
 """`nytt enhance`, `score` and `export`, on files as people have them."""
 
 import io
-import os
 import subprocess
 import sys
 
@@ -11,7 +10,8 @@ import pytest
 import soundfile
 import torch
 
-from helpers import command, nytt, smoke_spec, sound
+from benchmarks.files import run
+from helpers import nytt, smoke_spec, sound
 from study import api
 from study.errors import BadInput
 from study.metrics.si_sdr import si_sdr
@@ -133,10 +133,7 @@ def test_an_hour_of_stereo_takes_the_memory_of_six_minutes_and_has_no_seam(tmp_p
         with soundfile.SoundFile(source := tmp_path / f"{minutes}.wav", "w", 48000, 2) as file:
             for _ in range(minutes):
                 file.write(minute)
-        child = subprocess.Popen(command("enhance", model, source, "--out", tmp_path / "out"))
-        _, child.returncode, usage = os.wait4(child.pid, 0)
-        assert child.returncode == 0
-        peaks.append(usage.ru_maxrss)
+        peaks.append(run("study", "enhance", model, source, "--out", tmp_path / "out")[1])
         source.unlink()
     assert peaks[1] < 1.2 * peaks[0]
     errors = [

@@ -48,7 +48,8 @@ def rewrite(process: Process, inputs: Sequence[Path | str], out: Path | str) -> 
     out.mkdir(parents=True, exist_ok=True)
     ledger, threads, before = Ledger(out), min(MAX_THREADS, usable_cpus()), torch.get_num_threads()
     torch.set_num_threads(max(1, usable_cpus() // threads))
-    with ThreadPoolExecutor(threads) as chunk_pool, ThreadPoolExecutor(threads) as file_pool:
+    # More files than cores, since each waits for the disk as it closes.
+    with ThreadPoolExecutor(threads) as chunk_pool, ThreadPoolExecutor(2 * threads) as file_pool:
         writer = _Writer(process, ledger, chunk_pool, threads)
         try:
             started = {
@@ -106,6 +107,14 @@ def _destinations(
     return jobs
 
 
+def _put(file: soundfile.SoundFile, samples: Audio) -> None:
+    """NumPy rounds to 16 bits several times as fast as libsndfile."""
+    if file.subtype == "PCM_16":
+        file.write(np.rint(samples * 32768).clip(-32768, 32767).astype(np.int16))
+    else:
+        file.write(samples)
+
+
 class _Writer:
     def __init__(
         self, process: Process, ledger: Ledger, pool: ThreadPoolExecutor, ahead: int
@@ -161,7 +170,7 @@ class _Writer:
                     raise BadInput(f"{source}: the model's output holds NaN or infinity")
                 for start in range(0, len(piece), WRITE_FRAMES):
                     for number, file in enumerate(files):
-                        file.write(piece[start : start + WRITE_FRAMES, number] * np.float32(gain))
+                        _put(file, piece[start : start + WRITE_FRAMES, number] * np.float32(gain))
             return 0 if like.subtype in ("FLOAT", "DOUBLE") else float(peak)
 
     def _chunks(self, reader: Reader) -> Iterator[Audio]:
