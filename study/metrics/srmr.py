@@ -41,7 +41,7 @@ def _centres(rate: int) -> Floats:
 
 def _energies(samples: Audio, rate: int) -> Floats:
     """(acoustic bands, modulation bands)"""
-    step = rate // ENVELOPE_HZ
+    step = max(1, rate // ENVELOPE_HZ)
     size = _coarse_size(len(samples) // step + 1)
     analytic = fft.ifft(
         fft.rfft(samples, size * step) * _gammatones(size * step, rate), size * step

@@ -31,29 +31,32 @@ def run(context: Context, folder: Path) -> None:
     recordings = len(set(given.column("group"))) if given else 1
     rate, rng = config["sample_rate"], stream(config["data_seed"], "varied noise")
 
+    def variants(clip: Audio, count: int) -> Iterator[Audio]:
+        return iter([clip]) if config["first"] else varied(clip, count, rate, rng)
+
     def clips() -> Iterator[tuple[Audio, Row]]:
         for number, pause in enumerate(own):
-            clip = pause if config["first"] else vary(pause, rate, rng)
-            yield clip, {"group": f"own {number % recordings}"}
+            labels = {"group": f"own {number % recordings}"}
+            yield from ((clip, labels) for clip in variants(pause, 1))
         if given and not (config["first"] and own):
             wanted = np.ceil(PIECES * given.lengths / (PIECE_S * rate))
             counts = np.ceil(wanted * min(1, MAX_PIECES / wanted.sum())).astype(int)
             for item in context.counted(len(given)):
                 labels = {"group": f"given {given.rows[item]['group']}"}
-                if config["first"]:
-                    yield given[item], labels
-                else:
-                    varied = (vary(given[item], rate, rng) for _ in range(counts[item]))
-                    yield from ((clip, labels) for clip in varied)
+                yield from ((clip, labels) for clip in variants(given[item], counts[item]))
 
     write_bank(folder, clips())
 
 
-def vary(clip: Audio, rate: int, rng: np.random.Generator) -> Audio:
-    start = rng.integers(max(1, len(clip) - PIECE_S * rate))
-    piece = clip[start : start + PIECE_S * rate]
-    if piece.std() < 0.1 * clip.std():  # a gap between sounds
-        piece = clip[max(0, int(np.abs(clip).argmax()) - rate) :][: PIECE_S * rate]
+def varied(clip: Audio, count: int, rate: int, rng: np.random.Generator) -> Iterator[Audio]:
+    size, quiet = PIECE_S * rate, 0.1 * clip.std()
+    loudest = clip[max(0, int(np.abs(clip).argmax()) - rate) :][:size]
+    for _ in range(count):
+        piece = clip[rng.integers(max(1, len(clip) - size)) :][:size]
+        yield _vary(loudest if piece.std() < quiet else piece, rate, rng)  # never a gap
+
+
+def _vary(piece: Audio, rate: int, rng: np.random.Generator) -> Audio:
     piece = np.pad(piece, (0, max(0, 64 - len(piece))))
     piece = soxr.resample(piece, rate, rate * 2 ** rng.uniform(-OCTAVES, OCTAVES), "LQ")
     size = fft.next_fast_len(len(piece), real=True)

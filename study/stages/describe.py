@@ -8,10 +8,11 @@ from study.stages.context import Context
 
 
 def run(context: Context, folder: Path) -> None:
-    (signals, labels), rate = context.signals(), context.job["config"]["sample_rate"]
-    read, lengths = signals.__getitem__, signals.lengths.tolist()
+    rate = context.job["config"]["sample_rate"]
     if context.job["config"]["noisy"]:
-        found = describe_recordings(read, lengths, rate)
+        signals, _ = context.signals()
+        found = describe_recordings(signals.__getitem__, signals.lengths.tolist(), rate)
     else:
-        found = describe_noise(read, lengths, [row["group"] for row in labels], rate)
+        bank = context.bank("signals")
+        found = describe_noise(bank.__getitem__, bank.lengths.tolist(), bank.column("group"), rate)
     (folder / "description.json").write_text(json.dumps(found))
