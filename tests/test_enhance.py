@@ -145,6 +145,13 @@ def test_an_hour_of_stereo_takes_the_memory_of_six_minutes_and_has_no_seam(tmp_p
     (tmp_path / "out/60.wav").unlink()
 
 
+def test_the_api_leaves_its_callers_threads_and_arithmetic_alone(tmp_path, halve):
+    threads = torch.get_num_threads()
+    api.enhance(halve, write(tmp_path / "x.wav", tones(16000)), tmp_path / "out")
+    assert torch.get_num_threads() == threads
+    assert np.float32(1e-38) / 4 > 0  # subnormal numbers are not flushed
+
+
 def test_help_loads_no_heavy_library():
     code = "import sys, study.cli; print({'numpy', 'torch', 'pydantic', 'ray'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -86,18 +86,18 @@ def test_cleaning_keeps_models_and_scores_until_their_last_run_is_named(
 ):
     run_here(tmp_path, *ONE_CELL)
     first = summary(tmp_path)["run"]
-    assert kinds(store) == ["prepare", "score", "synthesise", "train"]  # enhanced audio has gone
+    assert kinds(store) == ["describe", "prepare", "score", "synthesise", "train"]  # no enhance
     assert "prepare" in nytt("store", "list", "--out", tmp_path).stdout
     nytt("store", "clean", "--out", tmp_path, "--dry-run")
     assert "prepare" in kinds(store)
     nytt("store", "clean", "--out", tmp_path, "--unfinished")
-    assert kinds(store) == ["score", "train"]
+    assert kinds(store) == ["describe", "score", "train"]
 
     in_process.clear()
     run_here(tmp_path, *ONE_CELL)
     assert not in_process
     nytt("store", "clean", first, "--out", tmp_path)
-    assert kinds(store) == ["score", "train"]
+    assert kinds(store) == ["describe", "score", "train"]
     nytt("store", "clean", summary(tmp_path)["run"], "--out", tmp_path)
     assert kinds(store) == []
     assert "no run 'nope'" in nytt("store", "clean", "nope", "--out", tmp_path, status=2).stderr

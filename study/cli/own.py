@@ -73,8 +73,11 @@ def train(
 
 def enhance(model: Model, inputs: Inputs, out: Folder, plugin: Plugin = None) -> None:
     """Clean files with a model. They keep their names, format, rate, channels and length."""
+    from study.hardware import usable_cpus
     from study.own import cleaning
+    from study.training.device import prepare_device
 
+    prepare_device(usable_cpus(), gpu=True)
     _finish(cleaning.enhance(model, inputs, out, plugin=plugin))
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from study import plugins
 from study.errors import BadInput
@@ -12,7 +11,7 @@ from study.models.file import load_model
 from study.models.inference import forward
 from study.own.rewriting import Outcome, Process, rewrite
 from study.store.files import digest_file, digest_json, write_atomically
-from study.training.device import prepare_device
+from study.training.device import choose_device
 
 
 def enhance(
@@ -24,7 +23,7 @@ def enhance(
 ) -> Outcome:
     """Clean files and folders into `out`, each channel by itself. A bad file stops no other."""
     network = load_model(path := Path(model).expanduser(), plugin)
-    network.to(prepare_device(torch.get_num_threads(), gpu=True))
+    network.to(choose_device())
     process = Process(
         lambda channels: np.concatenate([forward(network, one[None]) for one in channels])[None],
         network.sample_rate,

@@ -17,7 +17,7 @@ from study.separation import masks
 from study.separation.dictionaries import learn_dictionary
 from study.store.files import digest_json
 from study.store.places import out_folder
-from study.training.device import prepare_device
+from study.training.device import choose_device
 
 MAX_MINUTES = 5  # of each speaker
 
@@ -39,7 +39,7 @@ def separate(
     nmf = build_spec({"task": "separation"}, {"preset": preset}, list(settings), "separate").nmf
     cache = out_folder(None) / "cache"
     found = [segments_of(Path(path), MAX_MINUTES / 60, 0, cache) for path in speakers.values()]
-    rate, device = min(rate for _, rate in found), prepare_device(torch.get_num_threads(), gpu=True)
+    rate, device = min(rate for _, rate in found), choose_device()
     dictionaries: list[torch.Tensor] = [
         learn_dictionary([read_segment(clip, rate) for clip in clips], rate, nmf, 0, device)[0]
         for clips, _ in found

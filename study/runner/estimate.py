@@ -3,6 +3,7 @@
 import json
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -42,7 +43,11 @@ def estimate_time(schedule: Schedule, cluster: Cluster, cache: Path) -> str:
             with suppress(OSError, ValueError):
                 paces[_shape(stage)] = float(path.read_text())
             if _shape(stage) not in paces:
-                seconds = time_step(stage, cluster.resources.cpus, cluster.gpu)
+                # In a thread of its own, as in a trial, so the caller's keeps its arithmetic.
+                with ThreadPoolExecutor(1) as thread:
+                    seconds = thread.submit(
+                        time_step, stage, cluster.resources.cpus, cluster.gpu
+                    ).result()
                 paces[_shape(stage)] = seconds * stage.config["training"]["steps"] / stage.cost
                 write_atomically(path, json.dumps(paces[_shape(stage)]).encode())
     usual, work = fmean(paces.values() or [1]), 0.0

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from study import plugins
@@ -10,8 +11,11 @@ from study.audio.bank import Bank, Row, Signals
 from study.degradations.noise import noise_gain
 from study.degradations.snr import parse_snr, snr_at
 from study.errors import BadInput
-from study.stages import Job
+from study.stages import KINDS, Job
 from study.store import Store
+
+# Each shard of a stage opens the same banks, whose indexes grow with the corpus.
+_kept_bank = lru_cache(maxsize=4)(Bank)
 
 
 @dataclass
@@ -27,7 +31,7 @@ class Context:
         return self.held.enter_context(self.store.open(self.job["inputs"][role]))
 
     def bank(self, role: str) -> Bank:
-        return Bank(self.folder(role))
+        return (_kept_bank if KINDS[self.job["kind"]].sharded else Bank)(self.folder(role))
 
     def plugin(self, role: str) -> str | None:
         """Where a role's plug-in is, if it has one."""

@@ -15,12 +15,16 @@ KEEP_MEMORY = {
 
 
 def prepare_device(threads: int, gpu: bool) -> str:
-    """Returns the device to use."""
+    """Returns the device to use. This changes the whole process, so it must be our own."""
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # Adam's moments decay into the range where CPUs crawl
     if platform.libc_ver()[0] == "glibc":
         for option, size in KEEP_MEMORY.items():
             ctypes.CDLL(None).mallopt(option, size)
+    return choose_device(gpu)
+
+
+def choose_device(gpu: bool = True) -> str:
     if not (gpu and torch.cuda.is_available()):
         return "cpu"
     torch.backends.cudnn.allow_tf32 = False  # so that fp32 means the same as on a CPU
