@@ -128,7 +128,7 @@ def mlflow_on_postgresql(folder):
 def node_environment(home):
     """Nodes that share a home folder share an authentication token, and nothing else of ours."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    return {"HOME": str(home), "PATH": path}
+    return {"HOME": str(home), "NYTT_HOME": "", "PATH": path}
 
 
 @contextlib.contextmanager
