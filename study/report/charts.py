@@ -59,7 +59,8 @@ def finish(figure: Figure, name: str, title: str, caption: str) -> Chart:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     if entries:
-        figure.legend([*entries.values()], [*entries], loc="outside upper center", ncols=6)
+        fitting = int(figure.get_figwidth() / (0.7 + 0.07 * max(map(len, entries)))) or 1
+        figure.legend([*entries.values()], [*entries], loc="outside upper center", ncols=fitting)
     png, pdf = io.BytesIO(), io.BytesIO()
     figure.savefig(png, format="png", dpi=130)
     figure.set_layout_engine("none")  # the layout is settled, and is half the cost of drawing

@@ -75,7 +75,7 @@ def _plain_conditions(run: Run) -> list[Axes]:
 
 def _lines(run: Run, condition: Axes) -> Iterator[tuple[Cell, dict[str, Any]]]:
     """Each training of a condition, with a look that it keeps in every figure."""
-    colours = cycle(COLOURS)
+    colours = cycle([*COLOURS, "#882255"])  # one more, for the seven lines of `methods`
     for method in run.methods:
         for cell in run.cells_in(condition, method):
             label = METHODS[method].label + (f" {cell.iteration}" if method == "iter_nytt" else "")
@@ -126,10 +126,11 @@ def _loss_curves(run: Run) -> Chart:
                 axes.plot(steps, train, color=look["color"], linestyle=":", linewidth=1)
         axes.set(title=describe(condition))
     figure.supxlabel("step", size=9)
-    figure.supylabel("loss; a squared error is in dB of the targets' power", size=9)
+    figure.supylabel("loss", size=9)
     caption = (
         "Validation loss, and training loss dotted, for the first seed. Methods differ in their "
-        "targets and SNRs, so a lower curve is not a better model."
+        "targets and SNRs, so a lower curve is not a better model. A squared error is in dB of "
+        "the targets' power."
     )
     return finish(figure, "loss_curves", "Loss curves", caption + _cut_note(run, conditions))
 
