@@ -35,10 +35,8 @@ class Own(Enhancement):
         method = self.spec.methods[0]
         if self.corpus.speech.get("clean"):
             return self._with_clean(recipe, seed)
-        if recipe.iterations == 1 and method in ("iter_nytt", "fast_iter_nytt"):
-            method = "nytt"
-        if method == "nytt":  # its model is the one handed over, so it needs the gentler SNR_y
-            recipe = recipe.model_copy(update={"snr_y": recipe.later_snr_y})
+        if method == "nytt" or recipe.iterations == 1:
+            return self.nytt_control(recipe, seed)  # a model to hand over needs the gentler SNR_y
         return self.trainings(method, recipe, seed)[-1]
 
     def _with_clean(self, recipe: Recipe, seed: int) -> Trained:

@@ -78,20 +78,23 @@ class Enhancement(Protocol):
     def noise2noise(self, recipe: Recipe, seed: int) -> Trained:
         noisy, snr_y = self.noisy_targets(recipe), recipe.later_snr_y
         return Trained(
-            "", self.fit(recipe, noisy, snr_y, seed, objective="noise2noise"), None, noisy
+            "noise2noise",
+            self.fit(recipe, noisy, snr_y, seed, objective="noise2noise"),
+            None,
+            noisy,
         )
 
     def mixit(self, recipe: Recipe, seed: int) -> Trained:
         noisy = self.noisy_targets(recipe)
         return Trained(
-            "", self.fit(recipe, noisy, recipe.snr_y, seed, objective="mixit"), None, noisy
+            "mixit", self.fit(recipe, noisy, recipe.snr_y, seed, objective="mixit"), None, noisy
         )
 
     def remixit(self, recipe: Recipe, seed: int) -> Trained:
         noisy, start = self.noisy_targets(recipe), {"start": self.nytt(recipe, seed).model}
         nothing = Added("its own noises", {"degradation": "none"})
         model = self.train(recipe, noisy, nothing, seed, 2, start, objective="remixit")
-        return Trained("", model, None, noisy)
+        return Trained("remixit", model, None, noisy)
 
     # Our own recipe, and its controls
 
