@@ -116,7 +116,7 @@ def device_checks(speech, device):
             )
     voices, settings, split = (
         ([speech[0], speech[1]], [speech[2], speech[3]]),
-        Nmf(atoms=8, iterations=8),
+        Nmf(atoms=8, iterations=15),
         [],
     )
     for where in ("cpu", device):

@@ -4,6 +4,7 @@ import warnings
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import torch
 from sklearn.decomposition import non_negative_factorization
 from threadpoolctl import threadpool_limits
@@ -14,7 +15,7 @@ from study.separation.dictionaries import Analysis
 from study.separation.settings import Nmf
 
 SIZES = {"small": (3, 30), "large": (12, 280)}  # sentences of each speaker, and atoms
-PATIENCE = 400
+SPEAKERS, PATIENCE = 4, 400
 
 
 def _stock(spectra, count, atoms=None):
@@ -44,35 +45,48 @@ def _ours(solve, target):
     return timed(lambda: solve(needed))[0], values[needed - 1] / target
 
 
-def _at(size, train, test):
-    (sentences, count), analysis = SIZES[size], Analysis(Nmf(), RATE, "cpu")
-    speakers, tasks, dictionaries = list(dict.fromkeys(name for _, name in train))[:2], [], []
+def _pair(training, tests, count):
+    """For each task: its name, their seconds, ours, and our objective over theirs."""
+    analysis, dictionaries = Analysis(Nmf(), RATE, "cpu"), []
 
     def spectra(signal):
         return analysis.features(analysis.spectrum(signal)).contiguous()
 
-    def audio(clips, speaker):
-        return np.concatenate([s for s, name in clips if name == speaker][:sentences])
-
-    for speaker in speakers:
-        seconds, target, atoms = _stock(y := spectra(audio(train, speaker)), count)
-        tasks.append((seconds, *_ours(lambda n: nmf.learn(y, count, 0, n), target)))
+    for signal in training:
+        seconds, target, atoms = _stock(y := spectra(signal), count)
+        yield "learn", seconds, *_ours(partial(nmf.learn, y, count, 0), target)
         dictionaries.append(atoms)
-    first, second = (audio(test, speaker) for speaker in speakers)
-    y, atoms = spectra(first + np.resize(second, len(first))), torch.cat(dictionaries)
+    y, atoms = spectra(tests[0] + np.resize(tests[1], len(tests[0]))), torch.cat(dictionaries)
     seconds, target, _ = _stock(y, len(atoms), atoms)
-    tasks.append((seconds, *_ours(lambda n: nmf.activate(y, atoms, 0, n), target)))
-    baseline_s, ours_s, objectives = np.array(tasks).T
-    ratios = dict(
-        zip(["learn_first", "learn_second", "separate"], baseline_s / ours_s, strict=True)
-    )
-    return row(
-        size,
-        baseline_s.sum(),
-        ours_s.sum(),
-        ratios=ratios,
-        worst_objective_over_theirs=objectives.max(),
-    )
+    yield "separate", seconds, *_ours(partial(nmf.activate, y, atoms, 0), target)
+
+
+def _at(size, train, test):
+    """Every speaker, and as many sets of their sentences as there are: one case is mostly luck."""
+    (sentences, count), found = SIZES[size], []
+    speakers = list(dict.fromkeys(name for _, name in train))[:SPEAKERS]
+
+    def sets(clips, speaker):
+        own = [signal for signal, name in clips if name == speaker]
+        firsts = range(0, max(1, len(own) - sentences + 1), sentences)
+        return [np.concatenate(own[first : first + sentences]) for first in firsts]
+
+    for pair in zip(speakers[::2], speakers[1::2], strict=False):
+        for training in zip(*(sets(train, speaker) for speaker in pair), strict=False):
+            found += _pair(training, [sets(test, speaker)[0] for speaker in pair], count)
+    tasks = pd.DataFrame(found, columns=["name", "baseline_s", "ours_s", "objective"])
+
+    def summary(name, some):
+        return row(
+            name,
+            some["baseline_s"].sum(),
+            some["ours_s"].sum(),
+            cases=len(some),
+            worst_ratio=(some["baseline_s"] / some["ours_s"]).min(),
+            worst_objective_over_theirs=some["objective"].max(),
+        )
+
+    return summary(size, tasks) | {"tasks": [summary(*group) for group in tasks.groupby("name")]}
 
 
 def measure(data):
@@ -80,6 +94,7 @@ def measure(data):
     train, test = (speech(data, part, "separation") for part in ("train", "test"))
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # that scikit-learn stopped at its limit
+        _stock(torch.rand(50, 50), 5)  # its first call imports more of it
         sizes = [_at(size, train, test) for size in SIZES]
     worst = min(sizes, key=lambda size: size["ratio"])
     return row("nmf", worst["baseline_s"], worst["ours_s"], sizes=sizes)

@@ -72,6 +72,11 @@ def sound(kind="voice", take=0, seconds=2, rate=16000):
     return samples * np.float32(0.5 / np.abs(samples).max())
 
 
+def reading(speaker, sentence, seconds=4):
+    samples = render(f"reading/0/{speaker}/{sentence}/{seconds}", 16000)
+    return samples * np.float32(0.05 / samples.std())
+
+
 def make_bank(folder, signals, groups=None):
     folder.mkdir(parents=True)
     labels = [{"group": str(group)} for group in groups or range(len(signals))]

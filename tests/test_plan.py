@@ -141,7 +141,7 @@ def test_a_stage_whose_output_changes_has_a_new_version(tmp_path, in_process, mo
     run_here(tmp_path, *plain, "methods=nytt", "snr_x=7", study="declipping")
     run_here(tmp_path, *plain, "methods=ctt", "rt60_obs=~", study="dereverberation")
     pair = ["pairing=FM", "sentences=same", "level_db=3", "speaker=both", "metrics=sdr"]
-    run_here(tmp_path, *plain, *pair, study="separation")
+    run_here(tmp_path, *plain, *pair, "nmf.iterations=12", study="separation")
     (noisy := tmp_path / "noisy").mkdir()
     for take in range(4):
         soundfile.write(

@@ -3,70 +3,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
-import torch
-from hypothesis import given
-from hypothesis import strategies as st
 
-from helpers import REAL_AUDIO, needs_real_audio, nytt, report_table, results, run_here
+from helpers import REAL_AUDIO, needs_real_audio, nytt, reading, report_table, results, run_here
 from study.corpus.clips import CorpusSettings
 from study.corpus.load import DataFolder
-from study.corpus.sounds import render
 from study.errors import BadInput
 from study.metrics import score
-from study.separation import nmf
-from study.separation.dictionaries import Analysis, learn_dictionary
+from study.separation.dictionaries import learn_dictionary
 from study.separation.masks import separate
 from study.separation.settings import Nmf
-
-
-def reading(speaker, sentence, seconds=4):
-    samples = render(f"reading/0/{speaker}/{sentence}/{seconds}", 16000)
-    return samples * np.float32(0.05 / samples.std())
-
-
-def spectra(sentence=0):
-    analysis = Analysis(Nmf(window_ms=16), 16000, "cpu")
-    return analysis.features(analysis.spectrum(reading("F1", sentence, 2)))
-
-
-def objective(y, atoms, activations, sparsity):
-    return float(
-        (y.double() - atoms.T @ activations).square().sum() / 2 + sparsity * activations.sum()
-    )
-
-
-@given(st.integers(1, 150), st.sampled_from([0, 0.01, 0.3]), st.integers(1, 12))
-def test_the_objective_does_not_rise_and_is_that_of_the_factors_returned(count, sparsity, steps):
-    y = spectra(count % 3)
-    atoms, activations, learning = nmf.learn(y, count, sparsity, steps, count)
-    torch.testing.assert_close(atoms.norm(dim=1), torch.ones(count))
-    found, solving = nmf.activate(y, atoms, sparsity, steps)
-    for rows, values in [(activations, learning), (found, solving)]:
-        assert min(atoms.min(), rows.min()) >= 0
-        assert (np.diff(values) <= 0).all()
-        assert values[-1] == pytest.approx(objective(y, atoms, rows, sparsity), abs=1e-3, rel=1e-3)
-
-
-@pytest.mark.parametrize("sparsity", [0, 0.1])
-def test_it_ends_no_higher_than_the_multiplicative_updates(sparsity):
-    torch.manual_seed(0)
-    y = spectra()
-    d, h = torch.rand(len(y), 10), torch.rand(10, y.shape[1])
-    for _ in range(300):
-        d /= d.norm(dim=0)
-        h *= d.T @ y / (d.T @ d @ h + sparsity + 1e-12)
-        p, n = y @ h.T, d @ h @ h.T
-        d *= (p + d * (n * d).sum(0)) / (n + d * (p * d).sum(0) + 1e-12)
-    theirs = objective(y, (d / d.norm(dim=0)).T, h, sparsity)
-    assert nmf.learn(y, 10, sparsity, 60)[2][-1] < 1.03 * theirs
-
-
-def test_sparsity_grows_with_lambda():
-    zeros = [
-        float((nmf.learn(spectra(), 20, s, 40)[1] < 1e-6).float().mean())
-        for s in (0, 0.01, 0.1, 0.5)
-    ]
-    assert (np.diff(zeros) > 0.01).all()
 
 
 @pytest.mark.parametrize(

@@ -282,3 +282,18 @@ def test_what_the_first_release_stored_opens_whole_and_is_reused(tmp_path, in_pr
     same = ["n_obs=traffic", "n_add=traffic", "iterations=2", "metrics=si_sdr"]
     run_here(tmp_path, *same, "training.precision=fp32", "corpus.sample_rate=8000")
     assert not {"train", "score"} & {stage.kind for stage in in_process}
+
+
+def test_a_separation_stored_by_0_2_opens_whole_and_only_its_nmf_is_made_again(
+    tmp_path, in_process
+):
+    with tarfile.open(ROOT / "tests/released/0.2.0.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    before, store = results(tmp_path, "separation"), Store(str(tmp_path / "store"))
+    assert publish(find_run(store, "separation"), store, tmp_path)[0]
+    assert results(tmp_path, "separation").equals(before)
+
+    cell = ["pairing=FM", "sentences=different", "level_db=0", "speaker=both", "metrics=sdr"]
+    same = ["corpus.sample_rate=8000", "corpus.speakers=2", "training.precision=fp32"]
+    run_here(tmp_path, *cell, *same, "figures=[]", study="separation")
+    assert {"train", "dictionary"} & {stage.kind for stage in in_process} == {"dictionary"}

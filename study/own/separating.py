@@ -15,6 +15,7 @@ from study.own.rewriting import Outcome, Process, rewrite
 from study.plan.load import build_spec
 from study.separation import masks
 from study.separation.dictionaries import learn_dictionary
+from study.stages import KINDS
 from study.store.files import digest_json
 from study.store.places import out_folder
 from study.training.device import choose_device
@@ -48,8 +49,8 @@ def separate(
     def run(channels: Audio) -> Audio:
         return np.stack(masks.separate(list(channels), dictionaries, rate, nmf), axis=1)
 
-    identity = digest_json(
-        [asdict(nmf), [[clip.identity() for clip in clips] for clips, _ in found]]
-    )
+    heard = [[clip.identity() for clip in clips] for clips, _ in found]
+    versions = [KINDS[kind].version for kind in ("dictionary", "separate")]
+    identity = digest_json([asdict(nmf), heard, versions])
     process = Process(run, rate, identity, [f"_{name}" for name in speakers])
     return rewrite(process, [mixtures] if isinstance(mixtures, Path | str) else mixtures, out)
