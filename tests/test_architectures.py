@@ -1,5 +1,6 @@
 """What every network must do, and what Conv-TasNet and Demucs must equal."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 
 from benchmarks.stock import StockDemucs
 from helpers import smoke_spec, sound
@@ -16,7 +19,13 @@ from study.models.base import build_model
 from study.models.export import to_onnx
 from study.models.file import load_model, save_model
 from study.models.inference import enhance
-from study.models.settings import ARCHITECTURES, ConvTasNetSettings, DemucsSettings
+from study.models.settings import (
+    ARCHITECTURES,
+    CnnBlstmSettings,
+    ConvTasNetSettings,
+    DemucsSettings,
+    MaskDnnSettings,
+)
 
 SMALL = {name: smoke_spec(f"model.name={name}").model for name in ARCHITECTURES}
 SMALL["resampling demucs"] = DemucsSettings(hidden=2, depth=3)
@@ -127,3 +136,38 @@ def test_a_file_that_is_no_model_is_named(tmp_path, content):
     path.write_bytes(path.read_bytes()[:-9] if content is None else content)
     with pytest.raises(BadInput, match=r"m\.safetensors: not a nytt-study model"):
         load_model(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("cnn_blstm", {"hidden": 10**6}),
+        ("cnn_blstm", {"channels": [10**6, 10**6]}),
+        ("cnn_blstm", {"sample_rate": 10**12}),
+        ("conv_tasnet", {"repeats": 10**9}),
+        ("conv_tasnet", {"outputs": 10**12}),
+        ("demucs", {"hidden": 10**6}),
+        ("mask_dnn", {"layers": 10**9}),
+    ],
+)
+def test_a_file_that_names_more_than_it_holds_is_refused_unbuilt(tmp_path, name, change):
+    save_model(path := tmp_path / "m", build_model(SMALL[name], 16000))
+    with safe_open(path, "pt") as file:
+        about = json.loads(file.metadata()["nytt"])
+    (about if set(change) <= set(about) else about["settings"]).update(change)
+    save_file(load_file(path), tmp_path / "huge", {"nytt": json.dumps(about)})
+    with pytest.raises(BadInput, match=r"it names a rate|far more than"):
+        load_model(tmp_path / "huge")
+
+
+@given(st.lists(st.sampled_from([1, 2, 150]), min_size=3, max_size=3), st.integers(1, 3))
+def test_a_network_of_any_shape_holds_the_weights_that_its_settings_promise(sizes, depth):
+    a, b, c = sizes
+    for settings in (
+        CnnBlstmSettings(channels=(a, b), kernel=(3, 3), hidden=c, layers=depth, bands=8),
+        ConvTasNetSettings(16, a, b, c, depth, 1),
+        DemucsSettings(min(a, 40), depth, stride=depth),
+        MaskDnnSettings(4, 2, hidden=4 * a, layers=depth),
+    ):
+        held = sum(w.numel() for w in build_model(settings, 8000).state_dict().values())
+        assert settings.weights(8000) < 4 * held + 1000

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from study.arrays import MAX_RATE
 from study.yamlfile import Schema
 
 
@@ -78,7 +79,7 @@ class Corpus:
 class CorpusSettings(Schema):
     """The rate, and the most utterances to use. The synthetic corpus has just these many."""
 
-    sample_rate: int = Field(default=16000, ge=8000, le=384000)
+    sample_rate: int = Field(default=16000, ge=8000, le=MAX_RATE)
     train: int = Field(default=10000, ge=1, le=1_000_000)
     validation: int = Field(default=50, ge=1, le=1_000_000)
     dev: int = Field(default=200, ge=1, le=1_000_000)

@@ -9,11 +9,13 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
+from study.arrays import MAX_RATE
 from study.errors import BadInput
 from study.models.base import Enhancer, build_model
-from study.models.settings import ARCHITECTURES, PluginSettings, model_settings
+from study.models.settings import ARCHITECTURES, ModelSettings, PluginSettings, model_settings
 
 FORMAT = 1
+MAX_OUTPUTS = 8
 
 
 def model_bytes(model: Enhancer, notes: dict[str, Any] | None = None) -> bytes:
@@ -52,8 +54,10 @@ def load_model(path: Path | str, plugin: str | None = None) -> Enhancer:
         settings = model_settings(
             {**about["settings"], "name": plugin if about.get("plugin") else name}
         )
+        rate, outputs = about["sample_rate"], about.get("outputs", 1)
+        _check_size(settings, rate, outputs, sum(w.numel() for w in weights.values()))
         with torch.random.fork_rng(devices=[]):
-            model = build_model(settings, about["sample_rate"], about.get("outputs", 1))
+            model = build_model(settings, rate, outputs)
         model.load_state_dict(weights)
     except FileNotFoundError:
         raise BadInput(f"{path}: no such file") from None
@@ -61,3 +65,11 @@ def load_model(path: Path | str, plugin: str | None = None) -> Enhancer:
         cause = " ".join(str(error).split())[:200]
         raise BadInput(f"{path}: not a nytt-study model, or a damaged one ({cause})") from None
     return model.eval()
+
+
+def _check_size(settings: ModelSettings, sample_rate: int, outputs: int, held: int) -> None:
+    """Before anything is built, or a small file could ask for all the memory there is."""
+    if not (0 < sample_rate <= MAX_RATE and 0 < outputs <= MAX_OUTPUTS):
+        raise ValueError(f"it names a rate of {sample_rate} Hz and {outputs} outputs")
+    if not isinstance(settings, PluginSettings) and settings.weights(sample_rate) > 4 * held + 1e4:
+        raise ValueError(f"its settings need far more than the {held:,} weights that it holds")

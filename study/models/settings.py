@@ -1,8 +1,10 @@
 """Each network's sizes. The defaults are the published models, as far as they are known.
 
-`weights` and `multiplies_per_s` are rough. They serve the plan's estimates of disk and time.
+`weights` and `multiplies_per_s` are rough. They serve the plan's estimates of disk and time, and
+the check that a model file holds the network that it names.
 """
 
+import math
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -58,13 +60,14 @@ class CnnBlstmSettings(Framed):
 
     def weights(self, sample_rate: int) -> int:
         recurrent = 8 * self.hidden**2 * (3 * self.layers - 1)
-        return recurrent + 5 * self.hidden * self.width(sample_rate)
+        return self._taps() + recurrent + 5 * self.hidden * self.width(sample_rate)
 
     def multiplies_per_s(self, sample_rate: int) -> float:
-        taps = (
-            self.kernel[0] * self.kernel[1] * sum(a * b for a, b in pairwise((1, *self.channels)))
-        )
-        return (taps * self.width(sample_rate) + self.weights(sample_rate)) * 1000 / self.hop_ms
+        a_frame = self._taps() * (self.width(sample_rate) - 1) + self.weights(sample_rate)
+        return a_frame * 1000 / self.hop_ms
+
+    def _taps(self) -> int:
+        return math.prod(self.kernel) * sum(a * b for a, b in pairwise((1, *self.channels)))
 
 
 @dataclass(frozen=True)
@@ -152,7 +155,7 @@ class MaskDnnSettings(Framed):
 
     def weights(self, sample_rate: int) -> int:
         bins = self.window_and_hop(sample_rate)[0] // 2
-        return self.hidden * (bins * (self.context + 2) + self.hidden * self.layers)
+        return self.hidden * (bins * (self.context + 2) + self.hidden * (self.layers - 1))
 
     def multiplies_per_s(self, sample_rate: int) -> float:
         return self.weights(sample_rate) * 1000 / self.hop_ms

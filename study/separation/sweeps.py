@@ -41,4 +41,4 @@ class Sweeper:
                 row.addmv_(earlier, near).relu_()
                 if self._unit:
                     row.div_(row.add_(TINY).norm())
-        return self._rows + TINY  # a row of zeros could never come back into use
+        return torch.add(self._rows, TINY)  # a row of zeros could never come back into use
