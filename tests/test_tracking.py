@@ -40,6 +40,15 @@ def test_a_separator_has_a_score_for_each_test_set(out, in_process):
         )
     assert run.data.params["nmf.atoms"] == "8"
 
+    client, store = MlflowClient(tracking_uri(out)), Store(str(out / "store"))
+    RunLog(client, find_run(store, "separation"), store, out, lambda: None).write([])
+    logged = client.get_run(run.data.tags["mlflow.parentRunId"]).data.metrics
+    rows = results(out, "separation").query("method == 'unprocessed' and split == 'test'")
+    assert [
+        logged[f"unprocessed_FM_same_{row.level_db}_{row.speaker}/test_sdr"]
+        for row in rows.itertuples()
+    ] == pytest.approx(list(rows["value"]))
+
 
 def test_names_stay_text_in_mlflow_and_in_paths(out, in_process):
     names = ["café & <bar>_50%", "=1+1' or '1"]

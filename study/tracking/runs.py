@@ -101,12 +101,7 @@ class RunLog:
         for result in self._record["results"]:
             if result["model"]:
                 merged = trainings.setdefault(result["model"], {**result, "scores": {}})
-                # A separator is scored on several test sets, whose names then lead its metrics'.
-                sets = [result["axes"][key] for key in TEST_SET if key in result["axes"]]
-                lead = f"{'_'.join(sets)}/" if sets else ""
-                merged["scores"] |= {
-                    lead + s: k for s, k in result["scores"].items() if k not in self._unmade
-                }
+                merged["scores"] |= self._made_scores(result)
         for key, result in trainings.items():
             if key not in self._unmade or key in self._record["failures"]:
                 self._training(key, result)
@@ -115,6 +110,12 @@ class RunLog:
                 self._trial(trial)
         if files is not None:
             self._report(files)
+
+    def _made_scores(self, result: dict[str, Any]) -> dict[str, str]:
+        """Separation has several test sets, whose names then lead the splits'."""
+        sets = [result["axes"][key] for key in TEST_SET if key in result["axes"]]
+        lead = f"{'_'.join(sets)}/" if sets else ""
+        return {lead + s: key for s, key in result["scores"].items() if key not in self._unmade}
 
     def _training(self, key: str, result: dict[str, Any]) -> None:
         method, recipe, failure = (
@@ -183,11 +184,11 @@ class RunLog:
             self._close(run, content, status[trial["state"]])
 
     def _report(self, files: list[str]) -> None:
-        scores = {
-            s: k for s, k in self._record["results"][0]["scores"].items() if k not in self._unmade
-        }
+        scores: dict[str, str] = {}
+        for result in self._record["results"]:
+            scores |= self._made_scores(result) if result["method"] == "unprocessed" else {}
         self._client.log_batch(self._parent, self._scores(scores, "unprocessed_"))
-        if test := scores.get("test"):
+        if test := next((key for split, key in scores.items() if split.endswith("test")), None):
             names = {"audio/clean.flac": "reference.flac", "audio/noisy.flac": "estimate.flac"}
             self._attach(self._parent, {target: (test, name) for target, name in names.items()})
         for name in files:
