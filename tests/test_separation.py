@@ -1,3 +1,5 @@
+from unicodedata import normalize
+
 import mir_eval
 import numpy as np
 import pandas as pd
@@ -105,6 +107,25 @@ def test_bad_phone_labels_are_named(timit, tmp_path):
     next(tmp_path.rglob("SX00.PHN")).write_text("0 0.2 sil\n")
     with pytest.raises(BadInput, match=r"SX00\.PHN, line 1"):
         speakers(timit, tmp_path)
+
+
+def test_accents_match_however_they_are_encoded_and_a_speaker_has_one_sex(tmp_path):
+    for form, speaker in [("NFD", "Zoë"), ("NFC", "René")]:
+        (folder := tmp_path / "audio" / normalize(form, speaker)).mkdir(parents=True)
+        for number in range(5):
+            path = folder / f"{form}{number}.wav"
+            soundfile.write(path, reading(f"F{len(speaker)}", number, 1), 16000)
+            path.with_suffix(".txt").write_text(normalize(form, f"Café {number}"), "utf-8")
+    (data := tmp_path / "data.yaml").write_text("separation: {audio: audio, speakers: who.csv}")
+    listing = f"speaker,sex\nZoë,female\n{normalize('NFD', 'René')},M\n"
+    (tmp_path / "who.csv").write_text(listing, "utf-8")
+    corpus = speakers(data, tmp_path)
+    assert sorted(corpus.sexes.values()) == ["F", "M"]
+    assert len({clip.sentence for clip in corpus.speech["test"]}) == 2
+
+    (tmp_path / "who.csv").write_text(f"{listing}Zoë,M\n", "utf-8")
+    with pytest.raises(BadInput, match="as both F and M"):
+        speakers(data, tmp_path)
 
 
 @needs_real_audio

@@ -1,6 +1,7 @@
 """The corpus for separation: a few speakers, each with sentences split three ways."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -93,15 +94,24 @@ def _timit_sex(speaker: str) -> str:
 
 
 def _listed_sexes(listing: Path) -> Callable[[str], str]:
-    rows = {row.get("speaker"): row for _, row in read_table(listing, ("speaker",))}
+    said = defaultdict[str, set[str]](set)
+    for _, row in read_table(listing, ("speaker",)):
+        text = row.get("sex", row.get("gender", "")).lower()
+        said[_composed(row.get("speaker", ""))] |= {SEXES[text]} if text in SEXES else set()
 
     def sex_of(speaker: str) -> str:
-        row = rows.get(speaker, {})
-        if (text := row.get("sex", row.get("gender", "")).lower()) not in SEXES:
+        if not (sexes := said[_composed(speaker)]):
             raise BadInput(f"{listing}: needs a row for speaker '{speaker}', with a sex of F or M")
-        return SEXES[text]
+        if len(sexes) > 1:
+            raise BadInput(f"{listing}: gives speaker '{speaker}' as both F and M")
+        return min(sexes)
 
     return sex_of
+
+
+def _composed(text: str) -> str:
+    """An accented letter has two spellings, and macOS names files with the rarer."""
+    return unicodedata.normalize("NFC", text)
 
 
 def _beside(path: Path, suffix: str) -> Path | None:
@@ -113,13 +123,13 @@ def _beside(path: Path, suffix: str) -> Path | None:
 
 def _labelled(clip: Clip, entry: Entry) -> Clip:
     """With the sentence of its `.txt`, or else its name, and the phones of its `.phn`."""
-    sentence, phones = entry.path.stem.lower(), []
+    sentence, phones = _composed(entry.path.stem.lower()), []
     if transcript := _beside(entry.path, ".txt"):
         words = re.sub(r"^\s*\d+\s+\d+\s", "", read_text(transcript))  # TIMIT's span of samples
-        sentence = re.sub(r"[\W_]", "", words.lower()) or sentence
+        sentence = re.sub(r"[\W_]", "", _composed(words.lower())) or sentence
     if labels := _beside(entry.path, ".phn"):
         rate, reached = files.rate_of(entry.path), 0
-        for line, text in enumerate(read_text(labels).splitlines(), 1):
+        for line, text in enumerate(_composed(read_text(labels)).splitlines(), 1):
             match = re.fullmatch(r"\s*(\d+)\s+(\d+)\s+(\S+)\s*", text, re.ASCII)
             if match and reached <= int(match[2]) and int(match[1]) < clip.seconds * rate + 1:
                 phones.append(

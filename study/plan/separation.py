@@ -66,7 +66,7 @@ class Separation(Protocol):
         if method == "snmf_phoneme":
             clips = self._clips(speaker, "train")
             if bare := next((clip for clip in clips if not clip.phones), None):
-                raise Lacking(f"{bare.name} has no .phn file")
+                raise Lacking(f"{bare.name} has no phones in a .phn file")
             config["phones"] = [clip.phones for clip in clips]
         config["nmf"] = nmf.without(
             "mask_power", "atoms" if "phones" in config else "phoneme_atoms"
