@@ -14,7 +14,7 @@ from helpers import REAL_AUDIO, browser_page, needs_real_audio, nytt, sound
 from study import api
 from study.audio import files
 from study.audio.bank import levelled
-from study.audio.pauses import joined_pauses
+from study.audio.pauses import UNSTEADY, joined_pauses, steadied, unsteadiness
 from study.errors import BadInput
 from study.metrics.si_sdr import si_sdr
 from study.models.file import load_model
@@ -104,7 +104,7 @@ def test_three_commands_gain_2_db_on_unseen_speakers_and_do_no_harm(tmp_path, vo
 
 
 @needs_real_audio
-@pytest.mark.parametrize("kind", ["street", "babble"])
+@pytest.mark.parametrize("kind", ["street", "babble", "knocks, with no --noise"])
 def test_five_minutes_of_recordings_do_no_harm(tmp_path, in_process, voices, streets, kind):
     (speech, unseen), rng, noises = voices, np.random.default_rng(0), streets
     speech = [speech[i] for i in rng.permutation(len(speech))]
@@ -115,8 +115,11 @@ def test_five_minutes_of_recordings_do_no_harm(tmp_path, in_process, voices, str
             [sum(np.resize(next(talkers), 200000) for _ in range(6)) for _ in range(5)]
             for _ in range(3)
         ]
+    elif kind != "street":  # their pauses hold only the speakers' breath
+        noises = [(events := real("noise/events/*"))[::2], [], events[1::2]]
     noisy = save(tmp_path / "noisy", mix(speech[:few], noises[0], [0, 5, 10, 15]))
-    made = api.train(noisy, tmp_path / "m", save(tmp_path / "noise", noises[1]), out=tmp_path)
+    noise = save(tmp_path / "noise", noises[1]) if noises[1] else None
+    made = api.train(noisy, tmp_path / "m", noise, out=tmp_path)
     assert_no_harm(load_model(made.model), unseen, noises[2])
 
 
@@ -138,6 +141,14 @@ def test_pauses_hold_no_faint_call_and_no_digital_silence():
     assert len(noise) > 24000
     assert noise.std() == pytest.approx(0.02, rel=0.03)
     assert max(band.mean() for band in np.array_split(spectrum, 24)) < 1.25 * spectrum.mean()
+
+
+def test_a_steadied_sound_keeps_its_spectrum_and_loses_its_events():
+    steady = steadied(voice := sound())
+    assert steady.dtype == np.float32
+    spectra = [np.abs(np.fft.rfft(samples))[1:-1] for samples in (steady, voice)]
+    np.testing.assert_allclose(*spectra, atol=1e-3)
+    assert unsteadiness(steady, 16000) < 0.8 < UNSTEADY < unsteadiness(voice, 16000)
 
 
 def test_without_noise_it_learns_from_the_pauses_and_quiet_sounds_survive(tmp_path, in_process):

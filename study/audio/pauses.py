@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
+from scipy import fft, ndimage
 
 from study.arrays import Audio
 from study.audio.bands import band_powers, hop_of
@@ -64,14 +64,25 @@ def unsteadiness(samples: Audio, sample_rate: int) -> float:
     return float(np.log(powers + 1e-7 * powers.mean() + 1e-30).std(0).mean())
 
 
-def trusty_pauses(pauses: Bank, needed: bool) -> list[int]:
-    """The steady, audible ones of the noisier half. If some are `needed`, the best there are."""
+def pause_noise(pauses: Bank, needed: bool) -> list[Audio]:
+    """The steady, audible pauses of the noisier half.
+
+    If there are too few, and noise is `needed`, the best there are lend only their spectra.
+    """
     shares, spreads = pauses.column("share"), pauses.column("spread")
     order = np.lexsort((-shares, spreads > UNSTEADY))[: (len(shares) + 1) // 2]
     trusty = order[(shares[order] > FAINT) & (spreads[order] <= UNSTEADY)]
-    enough = math.ceil(ENOUGH * len(shares))
-    chosen: list[int] = (trusty if len(trusty) >= enough else order[: enough * needed]).tolist()
-    return chosen
+    if len(trusty) >= (enough := math.ceil(ENOUGH * len(shares))):
+        return [pauses[item] for item in trusty]
+    return [steadied(pauses[item]) for item in order[: enough * needed]]
+
+
+def steadied(samples: Audio) -> Audio:
+    """The same spectrum with random phases, in which no breath or word is left to learn."""
+    sizes = np.abs(fft.rfft(samples))
+    turns = np.random.default_rng(len(samples)).random(len(sizes), np.float32)
+    steady: Audio = fft.irfft(sizes * np.exp(2j * np.pi * turns), len(samples))
+    return steady
 
 
 def activity(samples: Audio, sample_rate: int) -> float:

@@ -13,7 +13,7 @@ from scipy import fft
 
 from study.arrays import Audio
 from study.audio.bank import Row, write_bank
-from study.audio.pauses import trusty_pauses
+from study.audio.pauses import pause_noise
 from study.errors import BadInput
 from study.stages.context import Context
 from study.streams import stream
@@ -25,7 +25,7 @@ OCTAVES, COLOUR_DB = 0.5, 6
 def run(context: Context, folder: Path) -> None:
     config, pauses = context.job["config"], context.bank("pauses")
     given = context.bank("added_noise") if "added_noise" in context.job["inputs"] else None
-    own = [pauses[item] for item in trusty_pauses(pauses, needed=given is None)]
+    own = pause_noise(pauses, config.get("needed", False))
     if not own and not given:
         raise BadInput("the recordings have no pauses to take noise from; give --noise")
     recordings = len(set(given.column("group"))) if given else 1

@@ -9,7 +9,7 @@ from study.arrays import Audio
 from study.audio.bands import band_powers
 from study.audio.bank import levelled
 from study.audio.files import to_flac
-from study.audio.pauses import pause_frames, trusty_pauses
+from study.audio.pauses import pause_frames, pause_noise
 from study.stages.context import Context
 
 EVENT_OVER_FLOOR, HEARD, NOISE_S = 10, 3, 30
@@ -28,9 +28,8 @@ def run(context: Context, folder: Path) -> None:
     (folder / "check.json").write_text(json.dumps(rows))
 
     if "pauses" in context.job["inputs"]:
-        pauses = context.bank("pauses")
-        items = trusty_pauses(pauses, needed=context.job["config"]["needed"])
-        if some := [levelled(pauses[item][:rate]) for item in items[:: len(items) // NOISE_S + 1]]:
+        clips = pause_noise(context.bank("pauses"), context.job["config"]["needed"])
+        if some := [levelled(clip[:rate]) for clip in clips[:: len(clips) // NOISE_S + 1]]:
             (folder / "noise.flac").write_bytes(to_flac(np.concatenate(some), rate))
 
 
