@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import RATE, row, speech, timed
 from study.separation import nmf
+from study.separation.activations import activate
 from study.separation.dictionaries import Analysis
 from study.separation.settings import Nmf
 
@@ -58,7 +59,7 @@ def _pair(training, tests, count):
         dictionaries.append(atoms)
     y, atoms = spectra(tests[0] + np.resize(tests[1], len(tests[0]))), torch.cat(dictionaries)
     seconds, target, _ = _stock(y, len(atoms), atoms)
-    yield "separate", seconds, *_ours(partial(nmf.activate, y, atoms, 0), target)
+    yield "separate", seconds, *_ours(partial(activate, y, atoms, 0), target)
 
 
 def _at(size, train, test):

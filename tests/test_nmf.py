@@ -7,9 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import nnls
 from sklearn.decomposition import NMF
+from sklearn.linear_model import Lasso
 
 from helpers import reading
 from study.separation import nmf
+from study.separation.activations import activate
 from study.separation.dictionaries import Analysis
 from study.separation.settings import Nmf
 from study.separation.starts import first_start
@@ -32,7 +34,7 @@ def test_the_objective_does_not_rise_and_is_that_of_the_factors_returned(count, 
     y = spectra(count % 3)
     atoms, activations, learning = nmf.learn(y, count, sparsity, steps, count)
     torch.testing.assert_close(atoms.norm(dim=1), torch.ones(count))
-    found, solving = nmf.activate(y, atoms, sparsity, steps)
+    found, solving = activate(y, atoms, sparsity, steps)
     for rows, values in [(activations, learning), (found, solving)]:
         assert min(atoms.min(), rows.min()) >= 0
         assert (np.diff(values) <= 0).all()
@@ -88,7 +90,17 @@ def test_without_extrapolation_every_iteration_goes_down(count, sparsity):
 def test_activations_are_those_of_exact_non_negative_least_squares():
     y, atoms = spectra(1)[:, ::10], nmf.learn(spectra(), 40, 0, 20)[0]
     exact = np.array([nnls(atoms.T.double(), frame.double())[0] for frame in y.T]).T
-    np.testing.assert_allclose(nmf.activate(y, atoms, 0, 300)[0], exact, atol=0.01)
+    np.testing.assert_allclose(activate(y, atoms, 0, 300)[0], exact, atol=0.01)
+
+
+@pytest.mark.parametrize("count", [3, 40, 200])
+@pytest.mark.parametrize("sparsity", [0.003, 0.03, 1])
+def test_forty_iterations_come_near_the_positive_lassos_objective(count, sparsity):
+    y, atoms = spectra(1)[:, ::10], nmf.learn(spectra(), count, sparsity, 10)[0]
+    lasso = Lasso(sparsity / len(y), fit_intercept=False, positive=True, max_iter=10**5)
+    exact = torch.from_numpy(lasso.fit(atoms.T.double(), y.double()).coef_.T).float()
+    found = objective(y, atoms, activate(y, atoms, sparsity, 40)[0], sparsity)
+    assert found == pytest.approx(objective(y, atoms, exact, sparsity), rel=0.005)
 
 
 @pytest.mark.filterwarnings("ignore:Maximum number of iterations")
@@ -125,3 +137,4 @@ def test_silence_low_rank_and_too_many_atoms_give_sound_factors(shape, rank, cou
     found = objective(y, atoms, rows, sparsity)
     assert found == pytest.approx(values[-1], abs=2e-3)
     assert found <= (0.5 if sparsity else 0.001) * y.square().sum() + 1e-5
+    assert activate(y, atoms, sparsity, 60)[1][-1] <= found + 0.01 * y.square().sum() + 1e-5

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from study.arrays import Audio
-from study.separation import nmf
+from study.separation.activations import activate
 from study.separation.dictionaries import Analysis
 from study.separation.settings import Nmf
 
@@ -19,9 +19,7 @@ def separate(
     analysis = Analysis(settings, sample_rate, dictionaries[0].device)
     spectra = [analysis.spectrum(mixture) for mixture in mixtures]
     features = torch.cat([analysis.features(spectrum) for spectrum in spectra], dim=1)
-    rows, _ = nmf.activate(
-        features, torch.cat([*dictionaries]), settings.sparsity, settings.iterations
-    )
+    rows, _ = activate(features, torch.cat([*dictionaries]), settings.sparsity, settings.iterations)
     own = torch.split(rows, [len(atoms) for atoms in dictionaries])
     sizes = torch.stack([atoms.T @ some for atoms, some in zip(dictionaries, own, strict=True)])
     power = 1e9 if settings.mask_power == "hard" else settings.mask_power

@@ -40,33 +40,12 @@ def learn(
     return best[0] / norms, best[1] * norms, objectives[1:]
 
 
-@torch.inference_mode()
-def activate(
-    spectra: Tensor, atoms: Tensor, sparsity: float, iterations: int
-) -> tuple[Tensor, list[float]]:
-    """The activations of fixed atoms, and the objective after each iteration."""
-    gram, wanted = atoms @ atoms.T, atoms @ spectra - sparsity
-    ahead = activations = wanted.clamp(min=0) / gram.sum(1, keepdim=True)
-    energy, best, objectives = _total(spectra, spectra), math.inf, []
-    momentum, sweep = _Momentum(), Sweeper(wanted)
-    for _ in range(iterations):
-        rows = sweep(ahead, gram, wanted)
-        if (value := _half_error(energy, gram, wanted, rows)) <= best:
-            ahead, activations, best = momentum.past(rows, activations), rows, value
-            momentum.succeed()
-        else:
-            ahead = activations
-            momentum.fail()
-        objectives.append(best)
-    return activations, objectives
-
-
 def _descent(
     spectra: Tensor, start: Factors, sparsity: float, gentle: int
 ) -> Iterator[tuple[Factors, float]]:
     """Each iteration's factors and objective, until they settle in a local minimum."""
     last = ahead = start
-    energy, values, momentum = _total(spectra, spectra), [math.inf], _Momentum()
+    energy, values, momentum = total(spectra, spectra), [math.inf], _Momentum()
     # With no penalty, an atom's norm is only a matter of scale, and is mended at the end.
     sweep_atoms, sweep_rows = Sweeper(start[0], unit=sparsity > 0), Sweeper(start[1])
     while not _settled(values[-WINDOW:]):
@@ -74,7 +53,7 @@ def _descent(
         rows = sweep_rows(ahead[1], ahead[0] @ ahead[0].T, ahead[0] @ spectra - sparsity, sweeps)
         gram, wanted = rows @ rows.T, rows @ spectra.T
         atoms = sweep_atoms(ahead[0], gram, wanted, sweeps)
-        value = _half_error(energy, gram, wanted, atoms)
+        value = half_error(energy, gram, wanted, atoms)
         value += sparsity * float(rows.sum()) if sparsity else 0
         ahead = (atoms, rows)
         if hasty and value <= values[-1]:
@@ -110,10 +89,10 @@ class _Momentum:
         return before.lerp(now, 1 + self.size)
 
 
-def _half_error(energy: float, gram: Tensor, wanted: Tensor, rows: Tensor) -> float:
+def half_error(energy: float, gram: Tensor, wanted: Tensor, rows: Tensor) -> float:
     """From the products that a sweep already has, with no pass over the spectra."""
-    return (energy + _total(wanted.addmm(gram, rows, beta=-2), rows)) / 2
+    return (energy + total(wanted.addmm(gram, rows, beta=-2), rows)) / 2
 
 
-def _total(a: Tensor, b: Tensor) -> float:
+def total(a: Tensor, b: Tensor) -> float:
     return float(torch.linalg.vecdot(a, b).sum(dtype=torch.float64))
