@@ -11,6 +11,9 @@ from study.report.runs import Cell, Run, describe
 from study.report.tables import Table, number
 
 MAX_COLUMNS = 12
+INTERVAL_NOTE = (
+    "± is a 95% interval. It allows for other speakers, so with few it can be very wide."
+)
 Text = Callable[[Cell, str], str]
 
 
@@ -56,9 +59,7 @@ def grid_tables(run: Run) -> list[Table]:
         return shown(run, cell, metric) + (f" ±{number(reach, metric)}" if reach < math.inf else "")
 
     if run.unprocessed.axes:  # test sets differ from row to row, so each mean needs its own
-        tables = _tables(
-            run, "scores", "Test scores", with_interval, [*notes, "± is a 95% interval."]
-        )
+        tables = _tables(run, "scores", "Test scores", with_interval, [*notes, INTERVAL_NOTE])
     else:
         tables = _tables(run, "scores", "Test scores", lambda c, m: shown(run, c, m), notes)
     tables += _beside_published(run, "test", notes[0])
