@@ -270,6 +270,13 @@ def test_the_documented_plugins_run_and_an_edit_is_never_stale(tmp_path, mine, i
     assert load_model(path, f"{code}:Fir").network.filter.kernel_size == (15,)
 
 
+def test_fast_iter_nytts_best_epoch_counts_all_its_rounds(out, in_process):
+    run_here(out, "methods=[nytt, fast_iter_nytt]", "training.validate_every=99", study="methods")
+    costs = report_table(out, "costs", "methods")
+    assert list(costs["Method"]) == ["NyTT", "Fast IterNyTT"]
+    assert costs["Best epoch"].nunique() == costs["Steps"].nunique() == 1
+
+
 def test_what_the_first_release_stored_opens_whole_and_is_reused(tmp_path, in_process):
     with tarfile.open(ROOT / "tests/released/0.1.0.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")

@@ -32,6 +32,17 @@ def _spent(run: Run, model: str) -> tuple[float, float]:
     return steps, seconds
 
 
+def _best_epoch(run: Run, model: str) -> float | None:
+    """A round of Fast IterNyTT counts on from the rounds before it."""
+    history = run.document(model, "history.json")
+    before = run.record["jobs"][model]["config"].get("within", [0])[0]
+    return (
+        (before + history["best_step"]) / history["epoch_steps"]
+        if "epoch_steps" in history
+        else None
+    )
+
+
 def cost_tables(run: Run) -> list[Table]:
     def whole(cell: Cell) -> bool:
         return all(r["model"] and r["model"] not in run.record["unmade"] for r in cell.results)
@@ -46,8 +57,7 @@ def cost_tables(run: Run) -> list[Table]:
     unit = [s for c, (_, s) in zip(cells, spent, strict=True) if c.method == "nytt"]
     rows = []
     for cell, (steps, seconds) in zip(cells, spent, strict=True):
-        histories = [run.document(result["model"], "history.json") for result in cell.results]
-        epochs = [h["best_step"] / h["epoch_steps"] for h in histories if "epoch_steps" in h]
+        epochs = [e for r in cell.results if (e := _best_epoch(run, r["model"])) is not None]
         rows.append(
             [METHODS[cell.method].label, *(cell.axes.get(axis, "") for axis in run.axes)]
             + [f"{fmean(epochs):,.0f}" if epochs else "-", f"{steps:,.0f}", f"{seconds:,.1f}"]
