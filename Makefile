@@ -11,7 +11,12 @@ study: .venv/.installed
 	$(BIN)/python -m study.mismatch_grid $(ARGS)
 
 test: .venv/.installed-dev
+ifdef ARGS
 	$(BIN)/pytest $(ARGS)
+else
+	$(BIN)/pytest -m "not ray and not cluster" --numprocesses 2 --dist loadfile
+	$(BIN)/pytest -m ray
+endif
 
 test-cluster: .venv/.installed-dev services
 	PATH="$(CURDIR)/.services/bin:$$PATH" $(BIN)/pytest -m cluster $(ARGS)

@@ -29,6 +29,11 @@ def pytest_configure():
     threadpoolctl.threadpool_limits(1)
 
 
+def pytest_itemcollected(item):
+    if "smoke" in item.fixturenames:
+        item.add_marker("ray")
+
+
 @pytest.fixture(scope="session")
 def smoke(tmp_path_factory):
     """The whole mismatch grid on Ray, as a user runs it: its folder, and the finished process."""

@@ -75,6 +75,7 @@ def assert_all_end(processes):
     wait_until(lambda: not any(map(running, processes)), 60)
 
 
+@pytest.mark.ray
 def test_ctrl_c_a_killed_driver_and_lost_workers_change_no_number(tmp_path, in_process):
     out = tmp_path / "broken"
     for interruption in (signal.SIGINT, signal.SIGKILL):
@@ -108,6 +109,7 @@ def test_ctrl_c_a_killed_driver_and_lost_workers_change_no_number(tmp_path, in_p
     assert [history["resumed_at"] > 0 for history in histories] == [True, True]
 
 
+@pytest.mark.ray
 def test_two_drivers_share_a_store_and_one_mlflow(tmp_path, in_process):
     drivers = [start(tmp_path / "shared", *QUICK) for _ in range(2)]
     for driver in drivers:
@@ -119,6 +121,7 @@ def test_two_drivers_share_a_store_and_one_mlflow(tmp_path, in_process):
     assert len(MlflowClient(f"sqlite:///{tmp_path}/shared/mlflow.db").search_runs(["1"])) == 4
 
 
+@pytest.mark.ray
 def test_a_diverging_cell_and_a_dead_mlflow_cost_nothing_else(tmp_path):
     study = grid(tmp_path, *QUICK, "methods=iter_nytt", "grid.training.learning_rate=[0.01, 1e30]")
     down = {"MLFLOW_TRACKING_URI": f"http://user:hunter2@127.0.0.1:{free_port()}"}
@@ -150,6 +153,7 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+@pytest.mark.ray
 def test_a_disk_that_fills_midway_loses_and_corrupts_nothing(tmp_path, small_disk, in_process):
     driver = start(small_disk, *SLOW, "training.steps=600")
     next_checkpoint(small_disk)

@@ -130,6 +130,7 @@ def test_a_bad_space_is_refused(search, space, message):
         search(space)
 
 
+@pytest.mark.ray
 def test_on_ray_new_snr_x_values_are_searched_with_every_cpu_busy(tmp_path):
     """Each SNR_x is a data condition with a winner of its own, and needs no synthesis."""
     from mlflow import MlflowClient

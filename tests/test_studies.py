@@ -131,6 +131,7 @@ def test_iterations_after_the_mismatch_grid_reuses_three_iterations(smoke, tmp_p
     assert trained == [1, 4, 5]  # the first is the control
 
 
+@pytest.mark.ray
 def test_dereverberation_on_ray_needs_no_noise_and_keeps_to_a_memory_budget(tmp_path):
     data = make_corpus(tmp_path / "corpus")
     data.write_text("speech: {train: train, test: test}")

@@ -173,6 +173,7 @@ def test_bad_input_is_refused_before_ray_is_loaded(tmp_path, arguments, message)
     assert "secret" not in done.stderr
 
 
+@pytest.mark.ray
 def test_an_installed_copy_runs_from_another_directory(tmp_path):
     """pip builds the wheel from a git URL, so this shows that both hold all the package needs."""
     tracked = subprocess.check_output(

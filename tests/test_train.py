@@ -70,6 +70,7 @@ def streets():
 
 
 @needs_real_audio
+@pytest.mark.ray
 def test_three_commands_gain_2_db_on_unseen_speakers_and_do_no_harm(tmp_path, voices, streets):
     (speech, unseen), model = voices, tmp_path / "my model.safetensors"
     noisy = save(tmp_path / "noisy", mix(speech, streets[0], [0, 5, 10, 15]))
