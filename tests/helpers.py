@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tarfile
 import time
 from pathlib import Path
 
@@ -57,6 +58,13 @@ def run_here(out, *overrides, study="mismatch_grid", **options):
     """Run a smoke study through the Python entry point. Says whether all of it succeeded."""
     spec = smoke_spec(*overrides, study=study, **options)
     return run_study(Path(study).stem, spec, out, Store(str(out / "store")))
+
+
+def released(version, out):
+    """The store that a release made, unpacked beside its results."""
+    with tarfile.open(ROOT / f"tests/released/{version}.tar.gz") as archive:
+        archive.extractall(out, filter="data")
+    return Store(str(out / "store"))
 
 
 def summary(out, study="mismatch_grid"):

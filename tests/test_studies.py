@@ -1,7 +1,6 @@
 """Every shipped study, and what users can plug into one."""
 
 import shutil
-import tarfile
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from helpers import (
     ROOT,
     make_corpus,
     nytt,
+    released,
     report_table,
     results,
     run_here,
@@ -279,9 +279,7 @@ def test_fast_iter_nytts_best_epoch_counts_all_its_rounds(out, in_process):
 
 
 def test_what_the_first_release_stored_opens_whole_and_is_reused(tmp_path, in_process):
-    with tarfile.open(ROOT / "tests/released/0.1.0.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    before, store = results(tmp_path), Store(str(tmp_path / "store"))
+    store, before = released("0.1.0", tmp_path), results(tmp_path)
     assert publish(find_run(store, "mismatch_grid"), store, tmp_path)[0]
     assert results(tmp_path).equals(before)
     for path in pd.read_csv(tmp_path / "mismatch_grid/models.csv")["path"]:
@@ -295,9 +293,7 @@ def test_what_the_first_release_stored_opens_whole_and_is_reused(tmp_path, in_pr
 def test_a_separation_stored_by_0_2_opens_whole_and_only_its_nmf_is_made_again(
     tmp_path, in_process
 ):
-    with tarfile.open(ROOT / "tests/released/0.2.0.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    before, store = results(tmp_path, "separation"), Store(str(tmp_path / "store"))
+    store, before = released("0.2.0", tmp_path), results(tmp_path, "separation")
     assert publish(find_run(store, "separation"), store, tmp_path)[0]
     assert results(tmp_path, "separation").equals(before)
 

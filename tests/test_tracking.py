@@ -1,12 +1,11 @@
 """What MLflow is told of each kind of run."""
 
 import sqlite3
-import tarfile
 
 import pytest
 from mlflow import MlflowClient
 
-from helpers import ROOT, make_corpus, results, run_here
+from helpers import make_corpus, released, results, run_here
 from study.runner.record import find_run
 from study.store import Store
 from study.tracking import follower, tracking_uri
@@ -18,9 +17,9 @@ def out(tmp_path_factory):
     return tmp_path_factory.mktemp("tracked")
 
 
-def trainings(out, study):
+def trainings(out, study, files=None):
     client, store = MlflowClient(tracking_uri(out)), Store(str(out / "store"))
-    RunLog(client, find_run(store, study), store, out, lambda: None).write(None)
+    RunLog(client, find_run(store, study), store, out, lambda: None).write(files)
     experiment = client.get_experiment_by_name(study).experiment_id
     return {
         run.info.run_name: run
@@ -31,7 +30,7 @@ def trainings(out, study):
 def test_a_separator_has_a_score_for_each_test_set(out, in_process):
     cells = ["pairing=FM", "sentences=same", "metrics=sdr", "figures=[]"]
     run_here(out, *cells, study="separation")
-    run = trainings(out, "separation")["snmf_speaker: FM, seed 0"]
+    run = trainings(out, "separation", files=[])["snmf_speaker: FM, seed 0"]
     rows = results(out, "separation").query("method == 'snmf_speaker' and split == 'test'")
     assert len(rows) == 4
     for row in rows.itertuples():
@@ -40,8 +39,7 @@ def test_a_separator_has_a_score_for_each_test_set(out, in_process):
         )
     assert run.data.params["nmf.atoms"] == "8"
 
-    client, store = MlflowClient(tracking_uri(out)), Store(str(out / "store"))
-    RunLog(client, find_run(store, "separation"), store, out, lambda: None).write([])
+    client = MlflowClient(tracking_uri(out))
     logged = client.get_run(run.data.tags["mlflow.parentRunId"]).data.metrics
     rows = results(out, "separation").query("method == 'unprocessed' and split == 'test'")
     assert [
@@ -60,9 +58,7 @@ def test_names_stay_text_in_mlflow_and_in_paths(out, in_process):
 
 
 def test_a_first_release_run_is_logged_once_a_locked_database_is_free(out, monkeypatch, capsys):
-    with tarfile.open(ROOT / "tests/released/0.1.0.tar.gz") as archive:
-        archive.extractall(out, filter="data")
-    store = Store(str(out / "store"))
+    store = released("0.1.0", out)
     MlflowClient(tracking_uri(out))
     monkeypatch.setattr(follower, "PATIENCE_S", 5)
     (holder := sqlite3.connect(out / "mlflow.db")).execute("BEGIN EXCLUSIVE")

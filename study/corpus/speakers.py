@@ -96,8 +96,8 @@ def _timit_sex(speaker: str) -> str:
 def _listed_sexes(listing: Path) -> Callable[[str], str]:
     said = defaultdict[str, set[str]](set)
     for _, row in read_table(listing, ("speaker",)):
-        text = row.get("sex", row.get("gender", "")).lower()
-        said[_composed(row.get("speaker", ""))] |= {SEXES[text]} if text in SEXES else set()
+        if sex := SEXES.get(row.get("sex", row.get("gender", "")).lower()):
+            said[_composed(row.get("speaker", ""))].add(sex)
 
     def sex_of(speaker: str) -> str:
         if not (sexes := said[_composed(speaker)]):

@@ -129,7 +129,8 @@ class Enhancement(Protocol):
     def blend(self, recipe: Recipe, noisy: Source, first: bool) -> Stage:
         inputs = {"pauses": self.pauses(noisy), **self.given_noise(recipe)}
         config = {"sample_rate": self.rate, "data_seed": self.spec.data_seed, "first": first}
-        config |= {} if "added_noise" in inputs else {"needed": True}
+        if "added_noise" not in inputs:  # the pauses must serve, even if they cannot be trusted
+            config["needed"] = True
         size = sum(stage.size for stage in inputs.values()) * (1 if first else 4)
         return Stage(
             "blend", config, inputs, "pauses" if first else "varied noise", size / 2e8, size

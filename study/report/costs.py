@@ -34,13 +34,10 @@ def _spent(run: Run, model: str) -> tuple[float, float]:
 
 def _best_epoch(run: Run, model: str) -> float | None:
     """A round of Fast IterNyTT counts on from the rounds before it."""
-    history = run.document(model, "history.json")
+    if "epoch_steps" not in (history := run.document(model, "history.json")):
+        return None
     before = run.record["jobs"][model]["config"].get("within", [0])[0]
-    return (
-        (before + history["best_step"]) / history["epoch_steps"]
-        if "epoch_steps" in history
-        else None
-    )
+    return float((before + history["best_step"]) / history["epoch_steps"])
 
 
 def cost_tables(run: Run) -> list[Table]:

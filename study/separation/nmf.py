@@ -12,7 +12,7 @@ from itertools import islice
 import torch
 from torch import Tensor
 
-from study.separation.starts import Factors, first_start, shaken
+from study.separation.starts import Factors, first_start, shaken, with_unit_atoms
 from study.separation.sweeps import Sweeper
 
 # While atoms are still finding their places, haste would throw them into another basin at random.
@@ -30,14 +30,13 @@ def learn(
 
     def descents() -> Iterator[tuple[Factors, float]]:
         yield from _descent(spectra, best, sparsity, GENTLE)
-        while True:  # iterations that are left go to looking for a lower minimum
+        while True:  # spare iterations look for a lower minimum, near the best by then
             yield from _descent(spectra, shaken(spectra, best, generator), sparsity, 0)
 
     for factors, value in islice(descents(), iterations):
         best = factors if value <= objectives[-1] else best
         objectives.append(min(objectives[-1], value))
-    norms = best[0].norm(dim=1, keepdim=True)
-    return best[0] / norms, best[1] * norms, objectives[1:]
+    return *with_unit_atoms(*best), objectives[1:]
 
 
 def _descent(

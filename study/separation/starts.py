@@ -27,8 +27,13 @@ def first_start(spectra: Tensor, count: int, generator: Generator) -> Factors:
     frames = spectra.T[torch.randint(spectra.shape[1], (count - len(left),), generator=generator)]
     jitter = 1e-3 * fill * torch.rand(frames.shape, generator=generator).to(frames)
     atoms = torch.cat([atoms, frames + jitter + TINY])
+    return with_unit_atoms(atoms, pad(rows, (0, 0, 0, len(frames))))
+
+
+def with_unit_atoms(atoms: Tensor, rows: Tensor) -> Factors:
+    """The same product, with each atom's norm moved into its activations."""
     norms = atoms.norm(dim=1, keepdim=True)
-    return atoms / norms, pad(rows, (0, 0, 0, len(frames))) * norms
+    return atoms / norms, rows * norms
 
 
 def shaken(spectra: Tensor, factors: Factors, generator: Generator) -> Factors:

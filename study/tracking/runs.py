@@ -186,7 +186,8 @@ class RunLog:
     def _report(self, files: list[str]) -> None:
         scores: dict[str, str] = {}
         for result in self._record["results"]:
-            scores |= self._made_scores(result) if result["method"] == "unprocessed" else {}
+            if result["method"] == "unprocessed":
+                scores |= self._made_scores(result)
         self._client.log_batch(self._parent, self._scores(scores, "unprocessed_"))
         if test := next((key for split, key in scores.items() if split.endswith("test")), None):
             names = {"audio/clean.flac": "reference.flac", "audio/noisy.flac": "estimate.flac"}
