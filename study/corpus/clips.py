@@ -18,6 +18,7 @@ class Entry:
     path: Path
     group: str | None = None  # if the listing says
     minus: Path | None = None
+    span_s: tuple[float, float | None] | None = None  # start and stop; no stop is the file's end
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,20 +16,34 @@ from study.corpus.clips import Clip
 from study.corpus.index import inspect, refuse
 from study.corpus.layouts import first_channels, list_audio
 from study.errors import BadInput
+from study.paths import expand_home
 from study.store.files import digest_json
 
 SEGMENT_S, HELD_OUT_SHARE, MAX_HELD_OUT = 10, 0.05, 12
 FAVOUR = 4  # a segment's chance of being kept goes as its activity to this power
 
 
+def _cut(reader: files.Reader) -> Iterator[Audio]:
+    """Mono segments, to the file's real end. A short tail is joined to the one before."""
+    size = SEGMENT_S * reader.rate
+    segment = files.mono(reader.read(size))
+    while len(segment) == size:
+        following = files.mono(reader.read(size))
+        if len(following) < size / 2:
+            segment = np.concatenate([segment, following])
+            break
+        yield segment
+        segment = following
+    yield segment
+
+
 def _survey(path: Path) -> list[Any]:
     """A file's rate, and the start, length and activity of each segment that is not silent."""
-    segments, start = [], 0
+    segments = []
+    start = 0
     with files.Reader(path) as reader:
-        total, rate = reader.file.frames, reader.rate
-        count = max(1, round(total / (SEGMENT_S * rate)))
-        for number in range(1, count + 1):
-            samples = files.mono(reader.read(total * number // count - start))
+        rate = reader.rate
+        for samples in _cut(reader):
             if len(samples) and np.ptp(samples):
                 segments.append(
                     [start / rate, len(samples) / rate, round(activity(samples, rate), 3)]
@@ -53,7 +68,7 @@ def segments_of(
     """
     if not 0 < max_hours < math.inf:
         raise BadInput(f"--max-hours: must be above 0, not {max_hours:g}")
-    root = root.expanduser().absolute()
+    root = expand_home(root).absolute()
     entries = [entry for entry in list_audio(root) if entry.path != skip]
     entries = first_channels(entries) if noise else entries
     facts, faults = inspect(
