@@ -11,19 +11,22 @@ from study.arrays import Audio
 CHUNK_S, OVERLAP_S = 40, 2
 
 
-def cut(read: Callable[[int], Audio], length: int, sample_rate: int) -> Iterator[Audio]:
-    """Equal chunks that overlap, with time on the first axis. `read` gives the next frames.
+def cut(read: Callable[[int], Audio], sample_rate: int) -> Iterator[Audio]:
+    """Chunks that overlap, with time on the first axis. `read` gives the next frames.
 
-    A short signal is one chunk. It may end before `length`, which for an MP3 is an estimate.
+    A signal of up to CHUNK_S is one chunk, and no other is shorter than a third of that.
     """
-    count, overlap = -(-length // (CHUNK_S * sample_rate)), OVERLAP_S * sample_rate
-    chunk, reached = read(0), 0
-    for number in range(1, count + 1):
-        stop = min(length, length * number // count + overlap)
-        if not len(fresh := read(stop - reached)):
-            return
-        yield (chunk := np.concatenate([chunk[-overlap:], fresh]) if reached else fresh)
-        reached = stop
+    most = CHUNK_S * sample_rate
+    overlap = OVERLAP_S * sample_rate
+    held = read(most + 1)
+    while len(held) > most:
+        held = np.concatenate([held, read(most * 3 // 2 - len(held))])
+        step = min(most - overlap, len(held) * 2 // 3)
+        yield held[: step + overlap]
+        held = held[step:]
+        held = np.concatenate([held, read(most + 1 - len(held))])
+    if len(held):
+        yield held
 
 
 def join(chunks: Iterable[Audio], sample_rate: int) -> Iterator[Audio]:
@@ -47,7 +50,7 @@ def forward(model: nn.Module, signals: Audio) -> Audio:
 
 
 def enhance(model: nn.Module, samples: Audio, sample_rate: int) -> Audio:
-    """An utterance goes through whole; a longer signal in equal, cross-faded chunks."""
+    """An utterance goes through whole; a longer signal in cross-faded chunks."""
     left = samples
 
     def read(count: int) -> Audio:
@@ -55,5 +58,5 @@ def enhance(model: nn.Module, samples: Audio, sample_rate: int) -> Audio:
         taken, left = left[:count], left[count:]
         return taken
 
-    chunks = (forward(model, chunk[None])[0] for chunk in cut(read, len(samples), sample_rate))
+    chunks = (forward(model, chunk[None])[0] for chunk in cut(read, sample_rate))
     return np.concatenate([samples[:0], *join(chunks, sample_rate)], dtype=np.float32)

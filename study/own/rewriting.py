@@ -21,7 +21,7 @@ from study.corpus.layouts import list_audio
 from study.errors import BadInput
 from study.hardware import usable_cpus
 from study.models.inference import CHUNK_S, cut, join
-from study.own.ledger import Ledger
+from study.outputs import Origin, OutputFolder
 from study.store.files import digest_file, digest_json
 
 MAX_THREADS, WRITE_FRAMES = 8, 1 << 16  # libsndfile's Vorbis encoder crashes on a large write
@@ -46,11 +46,12 @@ def rewrite(process: Process, inputs: Sequence[Path | str], out: Path | str) -> 
     out = Path(out).expanduser()
     jobs, outcome = _destinations(inputs, out, process.suffixes), Outcome()
     out.mkdir(parents=True, exist_ok=True)
-    ledger, threads, before = Ledger(out), min(MAX_THREADS, usable_cpus()), torch.get_num_threads()
+    threads = min(MAX_THREADS, usable_cpus())
+    before = torch.get_num_threads()
     torch.set_num_threads(max(1, usable_cpus() // threads))
     # More files than cores, since each waits for the disk as it closes.
     with ThreadPoolExecutor(threads) as chunk_pool, ThreadPoolExecutor(2 * threads) as file_pool:
-        writer = _Writer(process, ledger, chunk_pool, threads)
+        writer = _Writer(process, OutputFolder(out), chunk_pool, threads)
         try:
             started = {
                 source: file_pool.submit(writer.file, source, own) for source, own in jobs.items()
@@ -117,9 +118,9 @@ def _put(file: soundfile.SoundFile, samples: Audio) -> None:
 
 class _Writer:
     def __init__(
-        self, process: Process, ledger: Ledger, pool: ThreadPoolExecutor, ahead: int
+        self, process: Process, folder: OutputFolder, pool: ThreadPoolExecutor, ahead: int
     ) -> None:
-        self._process, self._ledger, self._pool, self._ahead = process, ledger, pool, ahead
+        self._process, self._folder, self._pool, self._ahead = process, folder, pool, ahead
         self.cut_rates: set[int] = set()
         self.stopped = Event()
 
@@ -127,14 +128,13 @@ class _Writer:
         """Says whether there was anything to do."""
         content = digest_file(source)
         origins = [
-            digest_json([self._process.identity, content, end]) for end in self._process.suffixes
+            Origin(str(source.resolve()), content, digest_json([self._process.identity, suffix]))
+            for suffix in self._process.suffixes
         ]
-        states = list(map(self._ledger.state, outputs, origins))
-        if set(states) == {"current"}:
+        if all(map(self._folder.is_current, outputs, origins)):
             return False
-        if "foreign" in states:
-            other = outputs[states.index("foreign")]
-            raise BadInput(f"{other}: exists, and was not made by this command; move it away")
+        for output, origin in zip(outputs, origins, strict=True):
+            self._folder.check(output, origin)
         outputs[0].parent.mkdir(parents=True, exist_ok=True)
         drafts = [path.with_name(f".{uuid.uuid4().hex}.tmp") for path in outputs]
         try:
@@ -142,8 +142,7 @@ class _Writer:
                 say(f"{source}: turned down {20 * np.log10(peak / 0.999):.2f} dB, or it would clip")
                 self._write(source, drafts, 0.999 / peak)
             for draft, output, origin in zip(drafts, outputs, origins, strict=True):
-                self._ledger.record(draft, origin)
-                draft.replace(output)
+                self._folder.commit(draft, output, origin)
         finally:
             for draft in drafts:
                 draft.unlink(missing_ok=True)
@@ -175,7 +174,7 @@ class _Writer:
 
     def _chunks(self, reader: Reader) -> Iterator[Audio]:
         """(frames, outputs, channels), in order, with a few being worked on at once."""
-        chunks = cut(reader.read, reader.file.frames, reader.rate)
+        chunks = cut(reader.read, reader.rate)
         if reader.file.frames <= CHUNK_S * reader.rate:
             yield from (self._run(chunk, reader.rate) for chunk in chunks)
             return
