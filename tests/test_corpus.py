@@ -48,18 +48,6 @@ def test_dealing_keeps_every_clip_and_parts_no_recording(sizes, seed):
     assert parts == splits.deal(clips[::-1], splits.NOISE_SHARES, seed, "noise")
 
 
-@pytest.mark.parametrize(
-    ("name", "speaker"),
-    [
-        ("train-clean-100/103/1240/103-1240-0000.flac", "103"),
-        ("DR1/FCJF0/SA1.WAV", "FCJF0"),
-        ("p226_001.wav", "p226"),
-    ],
-)
-def test_speakers_are_read_from_the_usual_layouts(name, speaker):
-    assert splits.speaker_of(name) == speaker
-
-
 def test_each_family_gets_the_parts_of_its_role(tmp_path):
     data = make_corpus(tmp_path / "corpus", ["a", "b", "c", "d"])
     edit(data, added_noise=["a", "b", "c"])

@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import json
 import shutil
+import tarfile
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -16,7 +17,7 @@ from study import yamlfile
 from study.audio.bank import Bank
 from study.corpus import manifests
 from study.corpus.clips import CorpusSettings
-from study.corpus.download import CATALOGUE, Catalogue, download
+from study.corpus.download import CATALOGUE, Catalogue, _unpack, download
 from study.corpus.layouts import list_audio
 from study.corpus.load import DataFolder
 from study.errors import BadInput
@@ -209,3 +210,40 @@ def test_download_checks_sums_resumes_and_writes_a_data_file_that_works(served, 
         2,
         ["DEMAND", "DCASE"],
     )
+
+
+def test_a_leading_tilde_is_home_only_before_a_slash(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    (tmp_path / "a.csv").write_text("path\n~take1.wav\n~/take2.wav")
+    paths = [entry.path for entry in list_audio(tmp_path / "a.csv")]
+    assert paths == [tmp_path / "~take1.wav", tmp_path / "home/take2.wav"]
+
+
+def test_a_tar_is_unpacked_without_the_filter_that_early_pythons_lack(
+    served, tmp_path, monkeypatch
+):
+    def before_3_11_4(self, path=".", members=None, *, numeric_owner=False):
+        raise AssertionError("unsafe without a filter")
+
+    monkeypatch.setattr(tarfile.TarFile, "extractall", before_3_11_4)
+    assert len(list(download(tmp_path / "corpora", served).parent.rglob("*.flac"))) == 7
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("../../out", tarfile.REGTYPE),
+        ("{folder}/out", tarfile.REGTYPE),
+        ("link", tarfile.SYMTYPE),
+        ("link", tarfile.LNKTYPE),
+    ],
+)
+def test_no_member_of_a_tar_leaves_its_folder(tmp_path, name, kind):
+    member = tarfile.TarInfo(name.format(folder=tmp_path))
+    member.type = kind
+    member.linkname = str(tmp_path / "a.tar")
+    with tarfile.open(tmp_path / "a.tar", "w") as tar:
+        tar.addfile(member)
+    with pytest.raises(BadInput, match="cannot be unpacked"):
+        _unpack(tmp_path / "a.tar", tmp_path / "corpus")
+    assert [path.name for path in tmp_path.iterdir()] == ["a.tar"]

@@ -7,6 +7,7 @@ import typer
 
 from study.cli.options import Out
 from study.errors import BadInput
+from study.paths import expand_home
 
 app = typer.Typer(help="Check and download corpora.", no_args_is_help=True)
 
@@ -55,4 +56,4 @@ def download(
     """Fetch LibriSpeech, VoiceBank-DEMAND and DCASE (12 GB), and write their data file."""
     from study.corpus import download as fetching
 
-    print(fetching.download(folder.expanduser(), catalogue or fetching.CATALOGUE))
+    print(fetching.download(expand_home(folder), catalogue or fetching.CATALOGUE))

@@ -9,6 +9,8 @@ from pydantic import Field
 from study.arrays import MAX_RATE
 from study.yamlfile import Schema
 
+Span = tuple[float, float | None]  # start and stop in seconds; no stop is the file's end
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -18,7 +20,8 @@ class Entry:
     path: Path
     group: str | None = None  # if the listing says
     minus: Path | None = None
-    span_s: tuple[float, float | None] | None = None  # start and stop; no stop is the file's end
+    span_s: Span | None = None  # if it is a segment of its file
+    line: str = field(default="", compare=False)  # the manifest and line that list it
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,10 @@ class Clip:
     # For separation: what is said, and each phone's start, end and label.
     sentence: str = ""
     phones: tuple[tuple[float, float, str], ...] = ()
+    # Names that copies share, whatever their format: for its whole file, and for its own audio.
+    file_audio: str = ""
+    audio: str = ""
+    recording: str = ""  # of noise, if a manifest or `<recording>__<n>` names it
 
     def identity(self) -> list[Any]:
         """What stands for its audio in a key."""
@@ -47,6 +54,7 @@ class Corpus:
     noise: dict[str, dict[str, list[Clip]]]  # family, then observed, added, dev and test
     test_noise: str
     sexes: dict[str, str] = field(default_factory=dict)  # of the speakers to separate: F or M
+    notes: list[str] = field(default_factory=list)  # what a reader of the results should know
 
     def families(self, part: str) -> list[str]:
         """The noise families that have a part."""
@@ -74,7 +82,12 @@ class Corpus:
             for (source, part), clips in parts.items()
             if clips
         ]
-        return {"name": self.name, "test_noise": self.test_noise, "parts": rows}
+        return {
+            "name": self.name,
+            "test_noise": self.test_noise,
+            "parts": rows,
+            "notes": self.notes,
+        }
 
 
 class CorpusSettings(Schema):

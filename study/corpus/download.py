@@ -68,7 +68,26 @@ def _unpack(archive: Path, folder: Path) -> None:
                 shutil.unpack_archive(archive, draft, "zip")
             else:
                 with tarfile.open(archive) as tar:
-                    tar.extractall(draft, filter="data")
+                    _extract(tar, draft)
         except (tarfile.TarError, zipfile.BadZipFile) as error:
             raise BadInput(f"{folder.name}: cannot be unpacked: {error}") from None
         draft.rename(folder)
+
+
+def _extract(tar: tarfile.TarFile, folder: Path) -> None:
+    """Only files and folders are made, so no link can lead a later member outside.
+
+    `extractall` has no safe filter before Python 3.11.4.
+    """
+    for member in tar:
+        target = (folder / member.name).resolve()
+        if not target.is_relative_to(folder.resolve()):
+            raise tarfile.TarError(f"'{member.name}' would land outside the folder")
+        if member.isdir():
+            target.mkdir(parents=True, exist_ok=True)
+        elif member.isfile() and (content := tar.extractfile(member)):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with target.open("wb") as file:
+                shutil.copyfileobj(content, file)
+        else:
+            raise tarfile.TarError(f"'{member.name}' is a link or a device, not a file")

@@ -2,15 +2,16 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from study.audio import files
 from study.errors import BadInput
-from study.store.files import digest_file, digest_json, write_atomically
+from study.store.files import digest_bytes, digest_file, write_atomically
 
+VERSION = 2  # of what is measured: raising it makes every file be decoded again
 MAX_SHOWN = 20
 Facts = dict[Path, list[Any]]  # each file's digest, then whatever was measured
 
@@ -20,13 +21,22 @@ def seconds_of(path: Path) -> list[Any]:
     return [len(samples) / rate]
 
 
+def _stamp(path: Path) -> list[Any]:
+    """What changes whenever a file does."""
+    status = path.stat()
+    return [str(path), status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns]
+
+
 def inspect(
-    paths: Iterable[Path], cache: Path, measure: Callable[[Path], list[Any]] = seconds_of
+    paths: Iterable[Path],
+    cache: Path,
+    measure: Callable[[Path], list[Any]] = seconds_of,
+    asked: Mapping[Path, Any] | None = None,
 ) -> tuple[Facts, list[str]]:
     """The facts of the good files, and a message for each bad one.
 
-    A file is decoded once. After that it is known by its size, inode and times of change, so a
-    rerun on a large corpus reads no audio.
+    A file is decoded once. After that it is known by its stamp and by what is `asked` of it, such
+    as its segments, so a rerun on a large corpus reads no audio. A path in `asked` is stamped too.
     """
     try:
         known = json.loads(cache.read_bytes())
@@ -35,13 +45,11 @@ def inspect(
     stamps, faults = {}, {}
     for path in (paths := list(dict.fromkeys(paths))):
         try:
-            s = path.stat()
-            stamps[path] = digest_json(
-                [str(path), s.st_size, s.st_ino, s.st_mtime_ns, s.st_ctime_ns]
-            )
+            question = json.dumps([VERSION, path, (asked or {}).get(path)], default=_stamp)
+            stamps[path] = digest_bytes(question.encode())
         except OSError as error:
-            faults[path] = f"{path}: {error.strerror}"
-    good = {stamp: known[stamp] for stamp in stamps.values() if stamp in known}
+            faults[path] = f"{error.filename}: {error.strerror}"
+    good = {key: known[key] for key in stamps.values() if key in known}
 
     def check(path: Path) -> None:
         try:
@@ -54,12 +62,12 @@ def inspect(
 
     pool = ThreadPoolExecutor(min(16, os.cpu_count() or 1))
     try:
-        list(pool.map(check, [path for path, stamp in stamps.items() if stamp not in good]))
+        list(pool.map(check, [path for path, key in stamps.items() if key not in good]))
     finally:
         pool.shutdown(cancel_futures=True)
         if good.keys() != known.keys():  # even after Ctrl-C, since a large corpus takes a while
             write_atomically(cache, json.dumps(good).encode())
-    facts = {path: good[stamp] for path, stamp in stamps.items() if stamp in good}
+    facts = {path: good[key] for path, key in stamps.items() if key in good}
     return facts, [faults[path] for path in paths if path in faults]
 
 

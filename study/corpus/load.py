@@ -1,22 +1,31 @@
 """Turn a data file into a corpus."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 from study import yamlfile
-from study.corpus import splits
+from study.corpus import leaks, splits
 from study.corpus.clips import Clip, Corpus, CorpusSettings, Entry
+from study.corpus.contents import Contents
 from study.corpus.datafile import DataFile, Difference, Speech
-from study.corpus.index import Facts, inspect, refuse
-from study.corpus.layouts import first_channels, list_audio, list_differences
+from study.corpus.index import refuse
+from study.corpus.layouts import list_audio, list_differences
 from study.corpus.manifests import resolve
+from study.corpus.microphones import one_microphone
+from study.corpus.names import CLIP_OF, find_speakers, recording_of
 from study.corpus.speakers import load_speakers
 from study.errors import BadInput
+from study.paths import expand_home
 from study.store.files import digest_json
 
 Parts = dict[str, list[Clip]]
 MISREAD = "If speakers are misread from the names, give a pattern as speech.speaker"
+UNCLEAR = (
+    "Give a pattern as speech.speaker: '([^/]+)/[^/]+/[^/]+$' for speaker/session/file, or "
+    "'([^/]+)/[^/]+$' for the file's own folder"
+)
+NOISE_RULES = (leaks.same_audio, leaks.same_file, leaks.same_real_name)
 
 
 class DataFolder:
@@ -28,14 +37,16 @@ class DataFolder:
     def __init__(
         self, path: Path, settings: CorpusSettings, data_seed: int, cache: Path, strict: bool = True
     ) -> None:
-        self.path, self._settings, self._seed = path.expanduser().absolute(), settings, data_seed
+        self.path = expand_home(path).absolute()
+        self._settings = settings
+        self._seed = data_seed
         self.data = yamlfile.check(DataFile, yamlfile.read(self.path), str(self.path))
         self._name = f"{self.path.parent.resolve().name}/{self.path.name}"
         self._cache = cache / digest_json(str(self.path))
         self.problems: list[str] = []
         self._object: Callable[[list[str]], None] = refuse if strict else self.problems.extend
         self._found: dict[str | Difference, list[Entry]] = {}
-        self._facts: Facts = {}
+        self._notes: list[str] = []
 
     def speakers(self) -> Corpus:
         if not (given := self.data.separation):
@@ -55,55 +66,58 @@ class DataFolder:
         spoken = [s for key, paths in data.speech if key != "speaker" for s in paths or []]
         noises = [s for family in families.values() for _, sources in family for s in sources or []]
         self._found = {source: self._list(source) for source in spoken}
-        self._found |= {source: first_channels(self._list(source)) for source in noises}
+        self._found |= {source: one_microphone(self._list(source)) for source in noises}
         entries = (entry for listed in self._found.values() for entry in listed)
         cache = self._cache.with_suffix(".json" if with_noise else ".speech.json")
-        self._facts, faults = inspect((p for e in entries for p in (e.path, e.minus) if p), cache)
-        self._object(faults)
+        contents = Contents(entries, cache)
+        self._object(contents.faults)
+        self._notes = []
 
         speech = {
             part: splits.limit(clips, getattr(self._settings, part), self._seed)
-            for part, clips in self._split_speech(data.speech).items()
+            for part, clips in self._split_speech(data.speech, contents).items()
         }
-        if not (noise := {name: self._split_noise(name) for name in families}):
-            return Corpus(self._name, speech, {}, "")
+        if not (noise := {name: self._split_noise(name, contents) for name in families}):
+            return Corpus(self._name, speech, {}, "", notes=self._notes)
         tested = data.test_noise
         held_out = {f"noise.{tested}.{part}": noise[tested][part] for part in ("dev", "test")}
         seen = [
             c for parts in noise.values() for p in ("observed", "added") for c in parts.get(p, [])
         ]
-        self._object(splits.leaks({"the training noise": seen, **held_out}, None))
-        return Corpus(self._name, speech, noise, tested)
+        self._object(leaks.leaks({"the training noise": seen, **held_out}, *NOISE_RULES))
+        return Corpus(self._name, speech, noise, tested, notes=self._notes)
 
     def _list(self, source: str | Difference) -> list[Entry]:
         if isinstance(source, str):
             return list_audio(resolve(source, self.path))
         return list_differences(resolve(source.noisy, self.path), resolve(source.clean, self.path))
 
-    def _clips(
-        self, sources: Iterable[str | Difference], group_of: Callable[[str], str]
-    ) -> list[Clip]:
-        unique: dict[str, Clip] = {}  # a copy of a file counts once
-        for entry in (entry for source in sources for entry in self._found[source]):
-            paths = [path for path in (entry.path, entry.minus) if path]
-            if all(path in self._facts for path in paths):
-                digest = "-".join(self._facts[path][0] for path in paths)
-                group, seconds = entry.group or group_of(entry.name), self._facts[entry.path][1]
-                minus = str(entry.minus) if entry.minus else None
-                unique.setdefault(
-                    digest, Clip(entry.name, group, seconds, digest, str(entry.path), minus)
-                )
-        return list(unique.values())
-
-    def _split_speech(self, speech: Speech) -> Parts:
-        speaker_of = partial(splits.speaker_of, pattern=speech.speaker)
-        parts = {
-            part: self._clips(sources, speaker_of)
+    def _speech_clips(self, speech: Speech, contents: Contents) -> Parts:
+        sources = [
+            (part, source)
             for part in ("train", "validation", "dev", "test")
-            if (sources := getattr(speech, part))
-        }
-        found = splits.leaks({f"speech.{part}": clips for part, clips in parts.items()}, "speaker")
-        self._object([*found[:-1], f"{found[-1]}. {MISREAD}"] if found else [])
+            for source in getattr(speech, part) or []
+        ]
+        listings = [self._found[source] for _, source in sources]
+        readings = find_speakers(listings, speech.speaker, UNCLEAR)
+        parts: Parts = {}
+        for (part, source), entries, reading in zip(sources, listings, readings, strict=True):
+            clips = filter(None, map(contents.clip, entries, reading.names))
+            parts.setdefault(part, []).extend(clips)
+            if reading.doubt:
+                self._notes.append(f"speech.{part} ({source}) {reading.doubt}.")
+        return parts
+
+    def _split_speech(self, speech: Speech, contents: Contents) -> Parts:
+        parts = self._speech_clips(speech, contents)
+        named = {f"speech.{part}": clips for part, clips in parts.items()}
+        speakers = leaks.leaks(named, leaks.same_speaker)
+        if speakers:
+            speakers[-1] += f". {MISREAD}"
+        self._object(leaks.leaks(named, leaks.same_audio) + speakers)
+        # Speakers who share audio must be dealt together.
+        parts["train"] = leaks.regrouped(parts["train"], leaks.same_audio)
+        parts = {part: leaks.without_copies(leaks.regrouped(c)) for part, c in parts.items()}
         shares = {p: s for p, s in splits.SPEAKER_SHARES.items() if p == "train" or p not in parts}
         try:
             return parts | splits.deal(
@@ -112,24 +126,36 @@ class DataFolder:
         except BadInput as error:
             raise BadInput(f"{error}. {MISREAD}") from None
 
-    def _split_noise(self, name: str) -> Parts:
+    def _noise_clips(self, sources: Iterable[str | Difference], contents: Contents) -> list[Clip]:
+        clips = []
+        for entry in (entry for source in sources for entry in self._found[source]):
+            if clip := contents.clip(entry, entry.group or recording_of(entry.name)):
+                named = entry.group or CLIP_OF.fullmatch(Path(entry.name).stem)
+                clips.append(replace(clip, recording=clip.group) if named else clip)
+        return clips
+
+    def _split_noise(self, name: str, contents: Contents) -> Parts:
         family, roles = self.data.noise[name], self.data.roles(name)
         if family.audio:
             shares = {part: share for part, share in splits.NOISE_SHARES.items() if part in roles}
-            found = self._clips(family.audio, splits.recording_of)
-            parts = splits.deal(found, shares, self._seed, f"recordings in noise.{name}")
+            found = self._noise_clips(family.audio, contents)
+            if len(shares) > 1:
+                found = leaks.regrouped(found, *NOISE_RULES)
+            what = f"recordings in noise.{name}"
+            parts = splits.deal(_without_same_files(found), shares, self._seed, what)
             return {part: parts[part] for part in roles}
         for part in roles:
             if not getattr(family, part):
                 raise BadInput(f"noise.{name}: names its parts, and needs one called '{part}'")
-        parts = {part: self._clips(getattr(family, part), splits.recording_of) for part in roles}
+        parts = {part: self._noise_clips(getattr(family, part), contents) for part in roles}
         named = {f"noise.{name}.{part}": clips for part, clips in parts.items()}
-        # Two folders may each hold an unrelated 1.wav, so a file's own name says nothing.
-        cut = {
-            p: [c for c in clips if not c.name.startswith(f"{c.group}.")]
-            for p, clips in named.items()
-        }
-        self._object(
-            list(dict.fromkeys([*splits.leaks(named, None), *splits.leaks(cut, "recording")]))
-        )
-        return parts
+        self._object(leaks.leaks(named, *NOISE_RULES, leaks.same_recording))
+        return {part: _without_same_files(clips) for part, clips in parts.items()}
+
+
+def _without_same_files(noise: list[Clip]) -> list[Clip]:
+    """A file or segment that is listed twice counts once. No score counts noise, so copies stay."""
+    unique: dict[tuple[str, float | None, float], Clip] = {}
+    for clip in noise:
+        unique.setdefault((clip.digest, clip.start_s, clip.seconds), clip)
+    return list(unique.values())

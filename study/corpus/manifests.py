@@ -1,16 +1,21 @@
-"""Lists of audio files: CSV, Kaldi's `wav.scp`, and Lhotse's recordings. No command is ever run."""
+"""Lists of audio files and segments: CSV, Kaldi's and Lhotse's. No command is ever run."""
 
 import csv
 import gzip
 import io
 import json
+import os
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from study.corpus.clips import Entry
+from study.corpus.spans import checked_span, read_time, table_spans
 from study.errors import BadInput
+from study.paths import expand_home
+from study.yamlfile import as_list
 
 MAX_BYTES = 128 * 1024**2
 SUFFIXES = (".csv", ".tsv", ".scp", ".json", ".jsonl", ".json.gz", ".jsonl.gz")
@@ -25,7 +30,7 @@ def is_manifest(path: Path) -> bool:
 
 def resolve(text: str, beside: Path) -> Path:
     """A path as a file gives it, on any system."""
-    return beside.parent / Path(text.replace("\\", "/")).expanduser()
+    return beside.parent / expand_home(text.replace("\\", "/"))
 
 
 def read_text(path: Path) -> str:
@@ -76,51 +81,149 @@ def read_manifest(path: Path) -> list[Entry]:
 
 
 def _csv(path: Path) -> Iterator[Entry]:
-    for line, row in read_table(path, PATH_COLUMNS):
-        file, group = (
-            next(filter(None, map(row.get, c)), None) for c in (PATH_COLUMNS, GROUP_COLUMNS)
-        )
-        if not file:
-            raise BadInput(f"{path}, line {line}: names no file")
+    rows = {f"{path}, line {line}": row for line, row in read_table(path, PATH_COLUMNS)}
+    written = {}
+    for line, row in rows.items():
+        if not (file := _first_cell(row, PATH_COLUMNS)):
+            raise BadInput(f"{line}: names no file")
+        written[line] = file.replace("\\", "/")
+    paths = {line: resolve(file, path) for line, file in written.items()}
+    names = _names(list(map(Path, written.values())))
+    spans = table_spans(rows, paths)
+    for (line, row), name in zip(rows.items(), names, strict=True):
+        group = " ".join(_first_cell(row, GROUP_COLUMNS).split())
         if not group and any(column in row for column in GROUP_COLUMNS):
-            raise BadInput(f"{path}, line {line}: names no speaker or recording")
-        written = Path(file.replace("\\", "/"))
-        name = "/".join(written.parts[1:][-2:]) if written.is_absolute() else written.as_posix()
-        yield Entry(name, resolve(file, path), group and " ".join(group.split()))
+            raise BadInput(f"{line}: names no speaker or recording")
+        yield Entry(name, paths[line], group or None, span_s=spans.get(line), line=line)
 
 
-def _two_columns(path: Path) -> Iterator[tuple[int, str, str]]:
-    for line, text in enumerate(read_text(path).splitlines(), 1):
-        if len(words := text.strip().split(maxsplit=1)) == 1:
-            raise BadInput(f"{path}, line {line}: expected an id and a value")
-        if words:
-            yield line, words[0], words[1]
+def _first_cell(row: dict[str, str], columns: tuple[str, ...]) -> str:
+    return next(filter(None, map(row.get, columns)), "")
+
+
+def _names(paths: list[Path]) -> list[str]:
+    """An absolute path loses the folders that all share, except its own."""
+    above = [path.parent.parent for path in paths if path.is_absolute()]
+    shared = os.path.commonpath(above) if above else ""
+    return [(p.relative_to(shared) if p.is_absolute() else p).as_posix() for p in paths]
+
+
+def _kaldi_table(path: Path) -> dict[str, tuple[str, str]]:
+    """Each id's line and value."""
+    table: dict[str, tuple[str, str]] = {}
+    for number, text in enumerate(read_text(path).splitlines(), 1):
+        line = f"{path}, line {number}"
+        if not (words := text.strip().split(maxsplit=1)):
+            continue
+        if len(words) == 1:
+            raise BadInput(f"{line}: expected an id and a value")
+        if words[0] in table and table[words[0]][1] != words[1]:
+            raise BadInput(f"{line}: the id '{words[0]}' is given twice")
+        table[words[0]] = (line, words[1])
+    return table
 
 
 def _kaldi(path: Path) -> Iterator[Entry]:
-    listed = path.with_name("utt2spk")
-    speakers = {key: name for _, key, name in _two_columns(listed)} if listed.exists() else {}
-    for line, key, file in _two_columns(path):
+    entries = {}
+    for key, (line, file) in _kaldi_table(path).items():
         if file.endswith("|"):
-            raise BadInput(f"{path}, line {line}: is a command, which is never run; list files")
-        yield Entry(key + Path(file).suffix, resolve(file, path), speakers.get(key))
+            raise BadInput(f"{line}: is a command, which is never run; list files")
+        entries[key] = Entry(key + Path(file).suffix, resolve(file, path), line=line)
+    if (segments := path.with_name("segments")).is_file():
+        entries = dict(_kaldi_segments(segments, entries))
+    if not (utt2spk := path.with_name("utt2spk")).is_file():
+        yield from entries.values()
+        return
+    speakers = _kaldi_table(utt2spk)
+    for key, entry in entries.items():
+        if key not in speakers:
+            raise BadInput(f"{entry.line}: '{key}' has no speaker in {utt2spk}")
+        yield replace(entry, group=speakers[key][1])
+
+
+def _kaldi_segments(path: Path, recordings: dict[str, Entry]) -> Iterator[tuple[str, Entry]]:
+    for key, (line, value) in _kaldi_table(path).items():
+        if len(words := value.split()) != 3:
+            raise BadInput(f"{line}: expected `utterance recording start end`, and no channel")
+        if words[0] not in recordings:
+            raise BadInput(f"{line}: the recording '{words[0]}' is not in the .scp file")
+        start = read_time(words[1], line)
+        stop = read_time(words[2], line)
+        span = checked_span(start, None if stop == -1 else stop, line)  # -1 is the file's end
+        yield key, replace(recordings[words[0]], span_s=span, line=line)
 
 
 def _lhotse(path: Path) -> Iterator[Entry]:
-    text = read_text(path)
+    """Recordings, cuts, or supervisions with their recordings beside them."""
+    recordings: dict[str, Any] = {}
     try:
-        lines = filter(str.strip, text.split("\n"))
-        records: Any = json.loads(text) if text.lstrip().startswith("[") else map(json.loads, lines)
-        for record in records:
-            for source in record["sources"]:
-                if source["type"] != "file":
-                    raise BadInput(
-                        f"{path}: '{record['id']}' comes from a {source['type']}, which is never "
-                        "run or fetched; list files"
-                    )
-            file = record["sources"][0]["source"]  # any others are further channels
-            yield Entry(record["id"] + Path(file).suffix, resolve(file, path))
+        for line, record in _lhotse_records(path):
+            if "sources" in record:
+                yield _lhotse_recording(record, path, line)
+            elif "tracks" in record or record.get("type") == "PaddingCut":
+                raise BadInput(f"{line}: a mixed or padded cut is not read; save its audio first")
+            elif "recording" in record:
+                yield _lhotse_segment(record, record["recording"], path, line)
+            else:
+                wanted = record["recording_id"]
+                recordings = recordings or _recordings_beside(path)
+                if wanted not in recordings:
+                    raise BadInput(f"{line}: the recording '{wanted}' is not among the recordings")
+                yield _lhotse_segment(record, recordings[wanted], path, line)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise BadInput(
-            f"{path}: not a Lhotse manifest of recordings ({type(error).__name__}: {error})"
+            f"{path}: not a Lhotse manifest of recordings, supervisions or cuts "
+            f"({type(error).__name__}: {error})"
         ) from None
+
+
+def _lhotse_records(path: Path) -> Iterator[tuple[str, Any]]:
+    text = read_text(path)
+    if text.lstrip().startswith("["):
+        for number, record in enumerate(json.loads(text), 1):
+            yield f"{path}, item {number}", record
+        return
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            yield f"{path}, line {number}", json.loads(line)
+
+
+def _recordings_beside(path: Path) -> dict[str, Any]:
+    beside = path.with_name(path.name.replace("supervisions", "recordings"))
+    if beside == path or not beside.is_file():
+        raise BadInput(
+            f"{path}: supervisions need their recordings beside them, in a file with "
+            "'recordings' in its name where this one has 'supervisions'"
+        )
+    return {record["id"]: record for _, record in _lhotse_records(beside)}
+
+
+def _lhotse_recording(record: Any, path: Path, line: str, source: int = 0) -> Entry:
+    """Each source holds other channels of the recording."""
+    for listed in record["sources"]:
+        if listed["type"] != "file":
+            raise BadInput(
+                f"{path}: '{record['id']}' comes from a {listed['type']}, which is never "
+                "run or fetched; list files"
+            )
+    file = record["sources"][source]["source"]
+    return Entry(record["id"] + Path(file).suffix, resolve(file, path), line=line)
+
+
+def _lhotse_segment(record: Any, recording: Any, path: Path, line: str) -> Entry:
+    """A cut or a supervision."""
+    if any(step["name"] != "Resample" for step in recording.get("transforms") or []):
+        raise BadInput(f"{line}: its recording has transforms; save the changed audio first")
+    channels = set(as_list(record.get("channel", 0)))
+    held = [set(source["channels"]) for source in recording["sources"]]
+    source = next((place for place, some in enumerate(held) if some <= channels), None)
+    if source is None:
+        raise BadInput(f"{line}: takes only some of a file's channels; save those as a file first")
+    speakers = {part.get("speaker") for part in record.get("supervisions", [record])} - {None}
+    if len(speakers) > 1:
+        raise BadInput(f"{line}: the cut has several speakers; give its supervisions instead")
+    return replace(
+        _lhotse_recording(recording, path, line, source),
+        group=str(speakers.pop()) if speakers else None,
+        span_s=checked_span(record["start"], record["start"] + record["duration"], line),
+    )

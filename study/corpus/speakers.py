@@ -9,14 +9,17 @@ from itertools import chain, zip_longest
 from pathlib import Path
 
 from study.audio import files
-from study.corpus import splits
+from study.corpus import leaks, splits
 from study.corpus.clips import Clip, Corpus, CorpusSettings, Entry
-from study.corpus.index import inspect, refuse
+from study.corpus.contents import Contents
+from study.corpus.index import refuse
 from study.corpus.layouts import list_audio
+from study.corpus.links import Links
 from study.corpus.manifests import read_table, read_text
+from study.corpus.names import TIMIT_SPEAKER, find_speakers, folded
 from study.errors import BadInput
 
-TIMIT_SPEAKER = re.compile(r"([FM])[A-Z]{3}\d", re.IGNORECASE)
+UNCLEAR = "Give a manifest with a speaker column as separation.audio"
 SEXES = {"f": "F", "female": "F", "m": "M", "male": "M"}
 
 
@@ -28,25 +31,45 @@ def load_speakers(
     data_seed: int,
     cache: Path,
 ) -> Corpus:
+    entries = list_audio(audio)
+    (reading,) = find_speakers([entries], None, UNCLEAR)
+    spellings: dict[str, str] = {}
     by_speaker = defaultdict(list)
-    for entry in list_audio(audio):
-        by_speaker[entry.group or splits.speaker_of(entry.name)].append(entry)
+    for entry, speaker in zip(entries, reading.names, strict=True):
+        by_speaker[spellings.setdefault(folded(speaker), speaker)].append(entry)
     sex_of = _listed_sexes(listing) if listing else _timit_sex
     ranked = sorted(by_speaker, key=lambda speaker: splits.rank(speaker, data_seed))
     every = {speaker: sex_of(speaker) for speaker in ranked}
     turns = chain(*zip_longest(*([s for s in ranked if every[s] == sex] for sex in "FM")))
     sexes = {s: every[s] for s in sorted([s for s in turns if s][: settings.speakers])}
 
-    facts, faults = inspect((e.path for speaker in sexes for e in by_speaker[speaker]), cache)
-    refuse(faults)
+    contents = Contents((entry for speaker in sexes for entry in by_speaker[speaker]), cache)
+    refuse(contents.faults)
     clips = [
-        _labelled(Clip(e.name, speaker, facts[e.path][1], facts[e.path][0], str(e.path)), e)
+        _labelled(clip, entry)
         for speaker in sexes
-        for e in by_speaker[speaker]
+        for entry in by_speaker[speaker]
+        if (clip := contents.clip(entry, speaker))
     ]
-    parts = split_sentences(clips, settings, data_seed)
-    refuse(splits.leaks(parts, None))
-    return Corpus(name, parts, {}, "", sexes)
+    for first, second in leaks.copies(clips):
+        if clips[first].group != clips[second].group:
+            raise BadInput(
+                f"separation: {clips[first].path} and {clips[second].path} are the same audio, "
+                "under two speakers"
+            )
+    parts = split_sentences(_tied(clips), settings, data_seed)
+    notes = [f"separation.audio {reading.doubt}."] if reading.doubt else []
+    return Corpus(name, parts, {}, "", sexes, notes)
+
+
+def _tied(clips: list[Clip]) -> list[Clip]:
+    """Clips that share audio become one sentence, which no split parts. A copy counts once."""
+    links = Links()
+    for first, second, _ in leaks.same_audio(clips):
+        links.join(clips[first].sentence, clips[second].sentence)
+    return [
+        replace(clip, sentence=links.first(clip.sentence)) for clip in leaks.without_copies(clips)
+    ]
 
 
 def split_sentences(
@@ -97,10 +120,10 @@ def _listed_sexes(listing: Path) -> Callable[[str], str]:
     said = defaultdict[str, set[str]](set)
     for _, row in read_table(listing, ("speaker",)):
         if sex := SEXES.get(row.get("sex", row.get("gender", "")).lower()):
-            said[_composed(row.get("speaker", ""))].add(sex)
+            said[folded(row.get("speaker", ""))].add(sex)
 
     def sex_of(speaker: str) -> str:
-        if not (sexes := said[_composed(speaker)]):
+        if not (sexes := said[folded(speaker)]):
             raise BadInput(f"{listing}: needs a row for speaker '{speaker}', with a sex of F or M")
         if len(sexes) > 1:
             raise BadInput(f"{listing}: gives speaker '{speaker}' as both F and M")
@@ -123,6 +146,8 @@ def _beside(path: Path, suffix: str) -> Path | None:
 
 def _labelled(clip: Clip, entry: Entry) -> Clip:
     """With the sentence of its `.txt`, or else its name, and the phones of its `.phn`."""
+    if clip.start_s is not None:  # a file's words and phones are not those of one segment
+        return replace(clip, sentence=f"{clip.name} of {clip.digest}")
     sentence, phones = _composed(entry.path.stem.lower()), []
     if transcript := _beside(entry.path, ".txt"):
         words = re.sub(r"^\s*\d+\s+\d+\s", "", read_text(transcript))  # TIMIT's span of samples

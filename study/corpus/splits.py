@@ -1,10 +1,8 @@
-"""Split speech by speaker and noise by recording, and find leaks."""
+"""Split speech by speaker and noise by recording."""
 
 import hashlib
-import re
 from collections import defaultdict
 from itertools import chain, zip_longest
-from pathlib import PurePosixPath
 
 from study.corpus.clips import Clip
 from study.errors import BadInput
@@ -12,26 +10,6 @@ from study.errors import BadInput
 # In the order dealt. Parts that a family does not need leave their share to the others.
 NOISE_SHARES = {"test": 0.25, "dev": 0.15, "observed": 0.3, "added": 0.3}
 SPEAKER_SHARES = {"dev": 0.1, "validation": 0.05, "train": 0.85}
-LIBRISPEECH = re.compile(r"(\d+)-\d+-\d+")
-
-
-def speaker_of(name: str, pattern: re.Pattern[str] | None = None) -> str:
-    """By the user's pattern, else LibriSpeech's naming, the folder, or the name's first word."""
-    if pattern:
-        if not (match := pattern.search(name)) or not match[1]:
-            raise BadInput(f"speech.speaker: the pattern finds no speaker in '{name}'")
-        return match[1]
-    path = PurePosixPath(name)
-    if match := LIBRISPEECH.fullmatch(path.stem):
-        return match[1]
-    return path.parent.name or re.split(r"[-_ ]", path.stem)[0]
-
-
-def recording_of(name: str) -> str:
-    """`<recording>__<n>` names a clip of a recording; any other file is a recording itself."""
-    path = PurePosixPath(name)
-    match = re.fullmatch(r"(.+)__\d+", path.stem)
-    return match[1] if match else str(path.with_suffix(""))
 
 
 def shuffled_groups(clips: list[Clip], data_seed: int) -> list[list[Clip]]:
@@ -69,23 +47,3 @@ def limit(clips: list[Clip], count: int, data_seed: int) -> list[Clip]:
     turns = chain(*zip_longest(*shuffled_groups(clips, data_seed)))
     kept = [clip for clip in turns if clip][:count]
     return sorted(kept, key=lambda clip: (clip.group, clip.name))
-
-
-def leaks(parts: dict[str, list[Clip]], group_word: str | None) -> list[str]:
-    """No audio may be in two parts, and if a word for the groups is given, no group either."""
-    by_digest: dict[str, tuple[str, Clip]] = {}
-    by_group: dict[str, tuple[str, Clip]] = {}
-    found: dict[tuple[str, str], str] = {}
-    for part, clips in parts.items():
-        for clip in clips:
-            shared = [
-                (clip.digest, "the same audio", by_digest.setdefault(clip.digest, (part, clip)))
-            ]
-            if group_word:
-                first = by_group.setdefault(clip.group, (part, clip))
-                shared.append((clip.group, f"{group_word} '{clip.group}'", first))
-            for key, what, (other_part, other) in shared:
-                if other_part != part:
-                    where = f"{other_part} ({other.path}) and {part} ({clip.path})"
-                    found.setdefault((key, part), f"{what} is in both {where}")
-    return list(found.values())

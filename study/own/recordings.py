@@ -1,7 +1,7 @@
 """Cut recordings of any length into segments, and keep the most active."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,14 @@ import numpy as np
 from study.arrays import Audio
 from study.audio import files
 from study.audio.pauses import activity
-from study.corpus import splits
-from study.corpus.clips import Clip
+from study.corpus import leaks, splits
+from study.corpus.clips import Clip, Entry, Span
+from study.corpus.contents import link_copies, scan
 from study.corpus.index import inspect, refuse
-from study.corpus.layouts import first_channels, list_audio
+from study.corpus.layouts import list_audio
+from study.corpus.microphones import one_microphone
+from study.corpus.names import recording_of
+from study.corpus.spans import frames_of
 from study.errors import BadInput
 from study.paths import expand_home
 from study.store.files import digest_json
@@ -23,12 +27,13 @@ SEGMENT_S, HELD_OUT_SHARE, MAX_HELD_OUT = 10, 0.05, 12
 FAVOUR = 4  # a segment's chance of being kept goes as its activity to this power
 
 
-def _cut(reader: files.Reader) -> Iterator[Audio]:
-    """Mono segments, to the file's real end. A short tail is joined to the one before."""
+def _cut(reader: files.Reader, frames: float = math.inf) -> Iterator[Audio]:
+    """Mono segments of so many frames, or to the real end. A short tail joins the one before."""
     size = SEGMENT_S * reader.rate
-    segment = files.mono(reader.read(size))
-    while len(segment) == size:
-        following = files.mono(reader.read(size))
+    segment = files.mono(reader.read(int(min(size, frames))))
+    while len(segment) == size and frames > size:
+        frames -= size
+        following = files.mono(reader.read(int(min(size, frames))))
         if len(following) < size / 2:
             segment = np.concatenate([segment, following])
             break
@@ -37,21 +42,69 @@ def _cut(reader: files.Reader) -> Iterator[Audio]:
     yield segment
 
 
-def _survey(path: Path) -> list[Any]:
-    """A file's rate, and the start, length and activity of each segment that is not silent."""
+def _active(reader: files.Reader, start: int, frames: float) -> list[list[float]]:
+    """The start, length and activity of each segment that is not silent."""
+    rate = reader.rate
     segments = []
-    start = 0
+    reader.seek(start)
+    for samples in _cut(reader, frames):
+        if len(samples) and np.ptp(samples):
+            segments.append([start / rate, len(samples) / rate, round(activity(samples, rate), 3)])
+        start += len(samples)
+    return segments
+
+
+def _survey(path: Path, spans: list[Span | None]) -> list[Any]:
+    """A file's rate and fingerprint, and for each span its segments or else its fault."""
+    # Only the times in a manifest need checking against the file's length.
+    rate, length, found = scan(path, to_end=any(spans))
+    surveyed: list[list[list[float]] | str] = []
     with files.Reader(path) as reader:
-        rate = reader.rate
-        for samples in _cut(reader):
-            if len(samples) and np.ptp(samples):
-                segments.append(
-                    [start / rate, len(samples) / rate, round(activity(samples, rate), 3)]
-                )
-            start += len(samples)
-    if not segments:
-        raise BadInput(f"{path}: the file is silent")
-    return [rate, segments]
+        for span in spans:
+            if span is None:
+                surveyed.append(_active(reader, 0, math.inf))
+                continue
+            try:
+                frames = frames_of(span, path, rate, length)
+            except BadInput as error:
+                surveyed.append(str(error))
+            else:
+                surveyed.append(_active(reader, frames.start, len(frames)))
+    if not any(surveyed):
+        raise BadInput(f"{path}: {'its segments are' if any(spans) else 'the file is'} silent")
+    return [rate, found, surveyed]
+
+
+def _segments(entries: list[Entry], cache: Path) -> list[tuple[Clip, int, float]]:
+    """Every segment that is not silent, with its file's rate and its activity."""
+    places: dict[Path, dict[Span | None, int]] = defaultdict(dict)
+    for entry in entries:
+        places[entry.path].setdefault(entry.span_s, len(places[entry.path]))
+    asked = {path: list(spans) for path, spans in places.items()}
+    facts, faults = inspect(asked, cache, lambda path: _survey(path, asked[path]), asked)
+    copies = link_copies({digest: found for digest, _, found, _ in facts.values()})
+    unique = {}  # a file that is there twice counts once
+    for entry in (entry for entry in entries if entry.path in facts):
+        digest, rate, _, surveyed = facts[entry.path]
+        if isinstance(segments := surveyed[places[entry.path][entry.span_s]], str):
+            faults.append(f"{entry.line}: {segments}")
+            continue
+        group = entry.group or recording_of(entry.name)
+        for start, seconds, active in segments:
+            name = f"{entry.name} at {start:.0f} s"
+            clip = Clip(
+                name if len(segments) > 1 or entry.span_s else entry.name,
+                group,
+                seconds,
+                digest,
+                str(entry.path),
+                start_s=start,
+                file_audio=copies.first(digest),
+                audio=f"{digest} {start} {seconds}",
+            )
+            unique[digest, start, seconds] = (clip, rate, active)
+    refuse(faults)
+    return list(unique.values())
 
 
 def segments_of(
@@ -70,22 +123,17 @@ def segments_of(
         raise BadInput(f"--max-hours: must be above 0, not {max_hours:g}")
     root = expand_home(root).absolute()
     entries = [entry for entry in list_audio(root) if entry.path != skip]
-    entries = first_channels(entries) if noise else entries
-    facts, faults = inspect(
-        (e.path for e in entries), cache / f"{digest_json(str(root))}.segments.json", _survey
-    )
-    refuse(faults)
+    entries = one_microphone(entries) if noise else entries
+    segments = _segments(entries, cache / f"{digest_json(str(root))}.segments.json")
+    rule = leaks.same_file if noise else leaks.same_audio
+    clips = leaks.regrouped([clip for clip, _, _ in segments], rule)
     found: list[tuple[float, Clip]] = []
     rates: Counter[int] = Counter()
-    for entry in {facts[entry.path][0]: entry for entry in entries}.values():  # a copy counts once
-        digest, rate, segments = facts[entry.path]
-        group = entry.group or splits.recording_of(entry.name)
-        for start, seconds, active in segments:
-            name = f"{entry.name} at {start:.0f} s" if len(segments) > 1 else entry.name
-            chance = (int.from_bytes(splits.rank(name, data_seed)[:6]) + 1) / 2**48
-            wait = -math.log(chance) / (1 if noise else active**FAVOUR + 1e-9)
-            found.append((wait, Clip(name, group, seconds, digest, str(entry.path), start_s=start)))
-            rates[rate] += round(seconds + 1)
+    for clip, (_, rate, active) in zip(clips, segments, strict=True):
+        chance = (int.from_bytes(splits.rank(clip.name, data_seed)[:6]) + 1) / 2**48
+        wait = -math.log(chance) / (1 if noise else active**FAVOUR + 1e-9)
+        found.append((wait, clip))
+        rates[rate] += round(clip.seconds + 1)
     order = np.argsort([wait for wait, _ in found], kind="stable")
     fitting = np.cumsum([found[item][1].seconds for item in order]) <= max_hours * 3600
     return [found[item][1] for item in sorted(order[: max(2, fitting.sum())])], rates.most_common(
@@ -107,4 +155,7 @@ def hold_out(clips: list[Clip], data_seed: int) -> tuple[list[Clip], list[Clip]]
     while len(held) < count and (group := next(small, None)) and len(held + group) < len(clips):
         held += group
     held = held or sorted(clips, key=lambda clip: splits.rank(clip.name, data_seed))[:count]
-    return [clip for clip in clips if clip not in held], held
+    trained = [clip for clip in clips if not any(leaks.overlap(clip, other) for other in held)]
+    if not trained:
+        raise BadInput("--noisy: needs two recordings that are not copies of each other")
+    return trained, held

@@ -18,4 +18,5 @@ def corpus_table(summary: dict[str, Any]) -> Table:
         for p in summary["parts"]
     ]
     columns = ["Source", "Part", "Clips", "Speakers or recordings", "Minutes", "Hours"]
-    return Table("corpus", f"Corpus: {summary['name']}", columns, rows, labels=2)
+    notes = list(summary.get("notes", []))  # a summary stored by 0.2.1 has none
+    return Table("corpus", f"Corpus: {summary['name']}", columns, rows, labels=2, notes=notes)
