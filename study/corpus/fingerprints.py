@@ -8,13 +8,12 @@ so an encoder's delay or added silence does not move it.
 
 import base64
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from study.arrays import Audio
+from study.arrays import Audio, Floats
 from study.audio import files
 
 Fingerprint = tuple[float, str]  # the energy's spread in seconds, and the pattern in base 64
@@ -23,6 +22,7 @@ HEAD_S = 120  # only so much of a sound is looked at
 RATE = 8000
 FRAME = 512
 HOP = 128
+BLOCK = 256  # frames at a time, since many files are measured at once
 # Within the telephone band, which every codec keeps, and narrow enough to tell voices apart.
 BAND_EDGES = np.round((np.geomspace(500, 3800, 34) - 400) * FRAME / RATE).astype(int)
 CELLS = 13  # along time
@@ -60,16 +60,19 @@ def fingerprint(samples: Audio, rate: int) -> Fingerprint | None:
     return round(float(spread) * HOP / RATE, 4), base64.b64encode(pattern.tobytes()).decode()
 
 
-def _band_energies(samples: Audio, rate: int) -> NDArray[np.float64]:
+def _band_energies(samples: Audio, rate: int) -> Floats:
     """(frames, bands)"""
     if not len(samples) or not np.ptp(samples):
         return np.zeros((0, len(BAND_EDGES) - 1))
     centred = (samples - samples.mean()) / np.ptp(samples)
     padded = np.pad(files.resample(centred, rate, RATE), FRAME)
-    frames = sliding_window_view(padded, FRAME)[::HOP] * np.hanning(FRAME).astype(np.float32)
-    spectrum = np.fft.rfft(frames)[:, : BAND_EDGES[-1]]
-    power = spectrum.real**2 + spectrum.imag**2
-    return np.add.reduceat(power, BAND_EDGES[:-1], axis=1, dtype=np.float64)
+    frames = sliding_window_view(padded, FRAME)[::HOP]
+    energies = []
+    for start in range(0, len(frames), BLOCK):
+        spectrum = np.fft.rfft(frames[start : start + BLOCK] * np.hanning(FRAME))
+        power = np.abs(spectrum[:, : BAND_EDGES[-1]]) ** 2
+        energies.append(np.add.reduceat(power, BAND_EDGES[:-1], axis=1))
+    return np.concatenate(energies)
 
 
 def matches(prints: Sequence[Fingerprint]) -> Iterator[tuple[int, int]]:
@@ -87,7 +90,7 @@ def matches(prints: Sequence[Fingerprint]) -> Iterator[tuple[int, int]]:
             yield first, second
 
 
-def _candidates(signs: NDArray[np.bool_], spreads: NDArray[Any]) -> list[tuple[int, int]]:
+def _candidates(signs: NDArray[np.bool_], spreads: Floats) -> list[tuple[int, int]]:
     """Pairs whose signs mostly agree, by locality-sensitive hashing: no pass over all pairs."""
     by_spread = np.argsort(spreads, kind="stable")
     signs = signs[by_spread]
