@@ -60,7 +60,7 @@ def cut(start, stop, *speakers, **more):
 
 FORMS = {
     "seconds": {"a.csv": table(*TURNS)},
-    "decimal commas": {"a.csv": "File;Speaker;Start;End\nlong.wav;ann;0,5;2\nlong.wav;ben;2;4"},
+    "decimal commas": {"a.csv": "File;Speaker;Start;End\nlong.wav;ann;0,5;2,000\nlong.wav;ben;2;4"},
     "a clock": {"a.csv": table(("ann", "0:00.5", "0:02"), ("ben", "0:00:02", "0:00:04"))},
     "offsets": {"a.csv": "path,speaker,offset,duration\nlong.wav,ann,0.5,1.5\nlong.wav,ben,2,2"},
     "onsets": {"a.csv": "path,speaker,onset,offset\nlong.wav,ann,0.5,2\nlong.wav,ben,2,4"},
@@ -69,7 +69,7 @@ FORMS = {
     },
     "SpeechBrain": {
         "a.csv": "ID,duration,wav,start,stop,spk_id\n"
-        "a,24.0,long.wav,8000,32000,ann\nb,24.0,long.wav,32000,64000,ben"
+        "a,24.0,long.wav,8000.0,32000,ann\nb,24.0,long.wav,32000,64000,ben"
     },
     "Kaldi": {
         "wav.scp": "r long.wav",
@@ -100,6 +100,7 @@ def test_every_form_gives_the_same_segments_to_studies_and_to_train(folder, form
         ({"a.csv": table(TURNS[0], ("ben", 20, 25))}, "a.csv, line 3: .* past the end"),
         ({"a.csv": table(("ben", 30, ""))}, "line 2: .* past the end"),
         ({"a.csv": table(("ben", 3, 2))}, "line 2: .* stops before it starts"),
+        ({"a.csv": table(("ben", "", 2))}, "line 2: .* no start"),
         ({"a.csv": table(("ben", 2, 2))}, "line 2: .* is empty"),
         ({"a.csv": table(("ben", -1, 2))}, "line 2: .* 0 or more"),
         ({"a.csv": table(("ben", 0, "nan"))}, "line 2: 'nan' is not a time"),

@@ -29,8 +29,6 @@ def read_time(text: str, line: str) -> float:
     >>> read_time("1:02,5", "")
     62.5
     """
-    if THOUSANDS.fullmatch(text):
-        raise BadInput(f"{line}: the comma in '{text}' may mark thousands; use a decimal point")
     number = text.replace(",", ".")
     if clock := CLOCK.fullmatch(number):
         return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3])
@@ -74,6 +72,8 @@ def table_spans(rows: Rows, paths: dict[str, Path]) -> dict[str, Span]:
         return {}
     if "stop" in columns:  # SpeechBrain's duration may be the whole file's
         columns.pop("duration", None)
+    cells = [(line, row.get(c, "")) for line, row in rows.items() for c in columns.values()]
+    _check_commas(cells)
     times = {
         line: {role: read_time(row[c], line) for role, c in columns.items() if row.get(c)}
         for line, row in rows.items()
@@ -85,6 +85,8 @@ def table_spans(rows: Rows, paths: dict[str, Path]) -> dict[str, Span]:
     rate_of = cache(files.rate_of)
     spans = {}
     for line, given in times.items():
+        if given and "start" in columns and "start" not in given:
+            raise BadInput(f"{line}: the segment has no start")
         seconds = {}
         for role, time in given.items():
             unit = units[role]
@@ -95,6 +97,14 @@ def table_spans(rows: Rows, paths: dict[str, Path]) -> dict[str, Span]:
             stop = start + seconds["duration"] if "duration" in seconds else seconds.get("stop")
             spans[line] = checked_span(start, stop, line)
     return spans
+
+
+def _check_commas(cells: list[tuple[str, str]]) -> None:
+    """1,500 is a decimal only if another cell, such as 0,5, shows that commas are decimal."""
+    with_commas = [(line, text) for line, text in cells if "," in text]
+    if with_commas and all(THOUSANDS.fullmatch(text) for _, text in with_commas):
+        line, text = with_commas[0]
+        raise BadInput(f"{line}: the comma in '{text}' may mark thousands; use a decimal point")
 
 
 def _time_columns(rows: Rows) -> dict[str, str]:
@@ -128,19 +138,18 @@ def _stated_unit(heading: str) -> str | None:
 def _evident_unit(rows: Rows, columns: dict[str, str], times: dict[str, dict[str, float]]) -> str:
     """Of columns that state none. Whole numbers may be seconds, milliseconds or samples."""
     bare = [column for column in columns.values() if not _stated_unit(column)]
-    framed = any("frame" in column for column in bare)
-    cells = (row[column] for row in rows.values() for column in bare if row.get(column))
-    if not framed and any(re.search(r"[.,:]", cell) for cell in cells):
-        return "s"
     lengths = {
         line: given.get("duration", abs(given.get("stop", 0) - given.get("start", 0)))
         for line, given in times.items()
     }
     line = max(lengths, key=lambda line: lengths[line])
-    if not framed and lengths[line] < SHORTEST:
-        return "s"
-    if rows[line].keys() >= SPEECHBRAIN:
+    short = lengths[line] < SHORTEST
+    whole = all(time.is_integer() for given in times.values() for time in given.values())
+    if whole and not short and rows[line].keys() >= SPEECHBRAIN:
         return "samples"
+    pointed = any(re.search(r"[.,:]", row.get(c, "")) for row in rows.values() for c in bare)
+    if (short or pointed) and not any("frame" in column for column in bare):
+        return "s"
     raise BadInput(
         f"{line}: '{rows[line].get(bare[-1], '')}' under '{bare[-1]}' has no clear unit. End the "
         "headings with one: _s, _ms or _samples, as in start_s"
