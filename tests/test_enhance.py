@@ -65,14 +65,17 @@ def test_files_keep_their_form_and_a_bad_one_stops_no_other(tmp_path, halve):
     folder, out = tmp_path / "in", tmp_path / "in/cleaned"
     for name, (rate, channels, options) in FILES.items():
         write(folder / name, tones(rate, channels), rate, **options)
-    for stray in (".DS_Store", "._x.wav", "notes.txt", "SA1.WAV.wav", "song.m4a"):
+    for stray in (".DS_Store", "._x.wav", "notes.txt", "song.m4a"):
         (folder / stray).write_text("stray")
+    write(folder / "SA1.WAV.wav", soundfile.read(folder / "SA1.WAV", dtype="int16")[0])
     for name in ("ray", "mlflow"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit('it was loaded')")
     done = nytt("enhance", halve, folder, "--out", out, status=1, cwd=tmp_path)
-    assert done.stdout == "8 written, 0 already done, 1 failed\n"
+    assert done.stdout == (
+        "8 written, 0 already done, 1 failed, "
+        "4 passed over (2 hidden, 1 converted from another, 1 not audio)\n"
+    )
     assert "song.m4a: cannot be read" in done.stderr
-    assert "ffmpeg" in done.stderr
     assert "cuts the bandwidth of files at 96000 Hz" in done.stderr
     for name in FILES:
         before, after = (soundfile.info(place / name) for place in (folder, out))

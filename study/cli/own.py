@@ -72,7 +72,7 @@ def train(
 
 
 def enhance(model: Model, inputs: Inputs, out: Folder, plugin: Plugin = None) -> None:
-    """Clean files with a model. They keep their names, format, rate, channels and length."""
+    """Clean files with a model. They keep their names, format, length and metadata."""
     from study.hardware import usable_cpus
     from study.own import cleaning
     from study.training.device import prepare_device
@@ -107,6 +107,9 @@ def score(
     metrics: Annotated[
         str, typer.Option(help="Of si_sdr, pesq, stoi, srmr, sdr, snr.")
     ] = "si_sdr,pesq,stoi",
+    align: Annotated[
+        bool, typer.Option("--align", help="Remove each estimate's lag, of up to 1 s.")
+    ] = False,
 ) -> None:
     """Score files against references of the same names. Writes CSV to stdout."""
     from study.console import say
@@ -116,7 +119,7 @@ def score(
     names = list(
         dict.fromkeys(name.strip().lower().replace("-", "_") for name in metrics.split(","))
     )
-    scores = scoring.score(reference, estimate, names)
+    scores = scoring.score(reference, estimate, names, align=align)
     rows = ([file, *(row[name].value for name in names)] for file, row in scores.items())
     sys.stdout.buffer.write(as_csv([["file", *names], *rows]).replace(b"\r\n", b"\n"))
     for file, row in scores.items():
@@ -170,6 +173,13 @@ def _named(pairs: list[str], option: str) -> dict[str, Path]:
 
 
 def _finish(outcome: "Outcome") -> None:
-    counts = map(len, (outcome.written, outcome.skipped, outcome.failed))
-    print("{} written, {} already done, {} failed".format(*counts))
+    from study.corpus.layouts import describe_passed_over
+
+    counts = [
+        f"{len(outcome.written)} written",
+        f"{len(outcome.skipped)} already done",
+        f"{len(outcome.failed)} failed",
+        describe_passed_over(outcome.passed_over),
+    ]
+    print(", ".join(filter(None, counts)))
     raise typer.Exit(bool(outcome.failed))

@@ -2,11 +2,12 @@
 
 import os
 import uuid
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 from threading import Event
 
@@ -15,16 +16,17 @@ import soundfile
 import torch
 
 from study.arrays import Audio
-from study.audio.files import Reader, resample
+from study.audio.files import Reader, refuse_pipe, resample
+from study.audio.writing import Form, form_of, writer
 from study.console import say
-from study.corpus.layouts import list_audio
+from study.corpus.layouts import survey
 from study.errors import BadInput
 from study.hardware import usable_cpus
-from study.models.inference import CHUNK_S, cut, join
+from study.models.inference import cut, join
 from study.outputs import Origin, OutputFolder
 from study.store.files import digest_file, digest_json
 
-MAX_THREADS, WRITE_FRAMES = 8, 1 << 16  # libsndfile's Vorbis encoder crashes on a large write
+MAX_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -40,21 +42,24 @@ class Outcome:
     written: list[Path] = field(default_factory=list)
     skipped: list[Path] = field(default_factory=list)  # finished by an earlier run
     failed: dict[Path, str] = field(default_factory=dict)  # by input, with the reason
+    passed_over: dict[Path, str] = field(default_factory=dict)  # in a folder, with the reason
 
 
 def rewrite(process: Process, inputs: Sequence[Path | str], out: Path | str) -> Outcome:
     out = Path(out).expanduser()
-    jobs, outcome = _destinations(inputs, out, process.suffixes), Outcome()
+    names, passed_over = _sources(inputs, out)
+    jobs = _destinations(_with_output_suffixes(names), out, process.suffixes)
+    outcome = Outcome(passed_over=passed_over)
     out.mkdir(parents=True, exist_ok=True)
     threads = min(MAX_THREADS, usable_cpus())
     before = torch.get_num_threads()
     torch.set_num_threads(max(1, usable_cpus() // threads))
     # More files than cores, since each waits for the disk as it closes.
     with ThreadPoolExecutor(threads) as chunk_pool, ThreadPoolExecutor(2 * threads) as file_pool:
-        writer = _Writer(process, OutputFolder(out), chunk_pool, threads)
+        rewriter = _Rewriter(process, OutputFolder(out), chunk_pool, threads)
         try:
             started = {
-                source: file_pool.submit(writer.file, source, own) for source, own in jobs.items()
+                source: file_pool.submit(rewriter.file, source, own) for source, own in jobs.items()
             }
             for source, future in started.items():
                 try:
@@ -64,31 +69,62 @@ def rewrite(process: Process, inputs: Sequence[Path | str], out: Path | str) -> 
                     outcome.failed[source] = reason
                     say(f"Failed: {reason}")
         finally:
-            writer.stopped.set()
+            rewriter.stopped.set()
             file_pool.shutdown(cancel_futures=True)
             torch.set_num_threads(before)
-    if writer.cut_rates:
+    if rewriter.cut_rates:
         say(
             f"The model works at {process.sample_rate} Hz, so it cuts the bandwidth of files at "
-            f"{', '.join(map(str, sorted(writer.cut_rates)))} Hz: nothing above "
+            f"{', '.join(map(str, sorted(rewriter.cut_rates)))} Hz: nothing above "
             f"{process.sample_rate / 2000:g} kHz is left in them."
         )
     return outcome
 
 
-def _destinations(
-    inputs: Sequence[Path | str], out: Path, suffixes: Sequence[str]
-) -> dict[Path, list[Path]]:
+def _sources(inputs: Sequence[Path | str], out: Path) -> tuple[dict[Path, Path], dict[Path, str]]:
+    """Each file's relative name, and the files that are passed over.
+
+    A file that a manifest lists in segments is taken once, whole.
+    """
     if out.exists() and not out.is_dir():
         raise BadInput(f"--out: {out} is not a folder")
-    sources, real_out = {}, out.resolve()
+    names: dict[Path, Path] = {}
+    passed_over: dict[Path, str] = {}
     for root in (Path(given).expanduser() for given in inputs):
-        inside = real_out != (real := root.resolve()) and real_out.is_relative_to(real)
-        for entry in list_audio(root):
-            if not (inside and entry.path.resolve().is_relative_to(real_out)):  # an earlier output
-                sources[entry.path] = Path(
-                    *(p for p in Path(entry.name).parts if p.strip("/") not in ("", ".."))
-                )
+        listing = survey(root)
+        for entry in listing.entries:
+            if not _is_earlier_output(entry.path, root, out):
+                parts = (p for p in Path(entry.name).parts if p.strip("/") not in ("", ".."))
+                names[entry.path] = Path(*parts)
+        for path, reason in listing.passed_over.items():
+            if not _is_earlier_output(path, root, out):
+                passed_over[path] = reason
+    return names, {path: reason for path, reason in passed_over.items() if path not in names}
+
+
+def _is_earlier_output(path: Path, root: Path, out: Path) -> bool:
+    real_out = out.resolve()
+    return root.resolve() in real_out.parents and path.resolve().is_relative_to(real_out)
+
+
+def _with_output_suffixes(names: dict[Path, Path]) -> dict[Path, Path]:
+    """clip.mp4 becomes clip.m4a, or clip.mp4.m4a if another file would have that name too."""
+    renamed = {}
+    for source, name in names.items():
+        # A bad file is reported in its turn.
+        with suppress(BadInput), Reader(source) as reader:
+            if suffix := form_of(reader).suffix:
+                renamed[source] = name.with_suffix(suffix)
+    counts = Counter((names | renamed).values())
+    return names | {
+        source: name if counts[name] == 1 else Path(f"{names[source]}{name.suffix}")
+        for source, name in renamed.items()
+    }
+
+
+def _destinations(
+    sources: dict[Path, Path], out: Path, suffixes: Sequence[str]
+) -> dict[Path, list[Path]]:
     jobs = {
         s: [out / n.with_name(f"{n.stem}{end}{n.suffix}") for end in suffixes]
         for s, n in sources.items()
@@ -108,15 +144,7 @@ def _destinations(
     return jobs
 
 
-def _put(file: soundfile.SoundFile, samples: Audio) -> None:
-    """NumPy rounds to 16 bits several times as fast as libsndfile."""
-    if file.subtype == "PCM_16":
-        file.write(np.rint(samples * 32768).clip(-32768, 32767).astype(np.int16))
-    else:
-        file.write(samples)
-
-
-class _Writer:
+class _Rewriter:
     def __init__(
         self, process: Process, folder: OutputFolder, pool: ThreadPoolExecutor, ahead: int
     ) -> None:
@@ -126,6 +154,7 @@ class _Writer:
 
     def file(self, source: Path, outputs: list[Path]) -> bool:
         """Says whether there was anything to do."""
+        refuse_pipe(source)
         content = digest_file(source)
         origins = [
             Origin(str(source.resolve()), content, digest_json([self._process.identity, suffix]))
@@ -138,9 +167,15 @@ class _Writer:
         outputs[0].parent.mkdir(parents=True, exist_ok=True)
         drafts = [path.with_name(f".{uuid.uuid4().hex}.tmp") for path in outputs]
         try:
-            if (peak := self._write(source, drafts, 1)) > 1:
-                say(f"{source}: turned down {20 * np.log10(peak / 0.999):.2f} dB, or it would clip")
-                self._write(source, drafts, 0.999 / peak)
+            with Reader(source) as reader, reader.named():
+                form = form_of(reader)
+                peak = self._write(reader, form, drafts, 1)
+                if peak > 1 and form.clips:
+                    down_db = 20 * np.log10(peak / 0.999)
+                    say(f"{source}: turned down {down_db:.2f} dB, or it would clip")
+                    self._write(reader, form, drafts, 0.999 / peak)
+            for remark in form.remarks:
+                say(f"{source}: {remark}")
             for draft, output, origin in zip(drafts, outputs, origins, strict=True):
                 self._folder.commit(draft, output, origin)
         finally:
@@ -148,36 +183,33 @@ class _Writer:
                 draft.unlink(missing_ok=True)
         return True
 
-    def _write(self, source: Path, drafts: list[Path], gain: float) -> float:
-        """Returns the peak, if the format has a full scale."""
-        with Reader(source) as reader, ExitStack() as stack:
-            like, peak = reader.file, 0.0
-            if reader.rate > self._process.sample_rate:
-                self.cut_rates.add(reader.rate)
-            form = (like.samplerate, like.channels, like.subtype, like.endian, like.format)
-            files = [stack.enter_context(soundfile.SoundFile(bytes(d), "w", *form)) for d in drafts]
-            for name, text in like.copy_metadata().items():
-                for file in files:
-                    with suppress(
-                        soundfile.LibsndfileError
-                    ):  # a tag that it reads but cannot write
-                        setattr(file, name, text)
+    def _write(self, reader: Reader, form: Form, drafts: list[Path], gain: float) -> float:
+        """Returns the peak before the gain."""
+        if reader.rate > self._process.sample_rate:
+            self.cut_rates.add(reader.rate)
+        reader.seek(0)
+        peak = 0.0
+        with ExitStack() as stack:
+            writers = [stack.enter_context(writer(form, draft)) for draft in drafts]
             for piece in join(self._chunks(reader), reader.rate):
                 if self.stopped.is_set():
                     raise InterruptedError
-                if not np.isfinite(peak := max(piece.max(initial=peak), -piece.min(initial=0))):
-                    raise BadInput(f"{source}: the model's output holds NaN or infinity")
-                for start in range(0, len(piece), WRITE_FRAMES):
-                    for number, file in enumerate(files):
-                        _put(file, piece[start : start + WRITE_FRAMES, number] * np.float32(gain))
-            return 0 if like.subtype in ("FLOAT", "DOUBLE") else float(peak)
+                peak = max(piece.max(initial=peak), -piece.min(initial=0))
+                if not np.isfinite(peak):
+                    raise BadInput(f"{reader.path}: the model's output holds NaN or infinity")
+                for number, write in enumerate(writers):
+                    write(piece[:, number] * np.float32(gain))
+        return float(peak)
 
     def _chunks(self, reader: Reader) -> Iterator[Audio]:
         """(frames, outputs, channels), in order, with a few being worked on at once."""
         chunks = cut(reader.read, reader.rate)
-        if reader.file.frames <= CHUNK_S * reader.rate:
-            yield from (self._run(chunk, reader.rate) for chunk in chunks)
+        ahead = list(islice(chunks, 2))
+        if len(ahead) == 1:
+            yield self._run(ahead[0], reader.rate)
             return
+        chunks = chain(iter(ahead), chunks)
+        del ahead  # so that those two are freed in their turn
         waiting: deque[Future[Audio]] = deque()
         for chunk in chunks:
             waiting.append(self._pool.submit(self._run, chunk, reader.rate))

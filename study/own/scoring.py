@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -9,7 +10,11 @@ from statistics import fmean
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from study.arrays import Audio
 from study.audio import files
+from study.audio.lag import find_lag, remove_lag
+from study.console import say
+from study.corpus.clips import Entry
 from study.corpus.layouts import list_audio
 from study.errors import BadInput, suggest
 from study.hardware import usable_cpus
@@ -19,16 +24,28 @@ from study.metrics import score as score_signal
 SLACK_S = 0.1  # by which lengths may differ, as lossy formats pad their ends
 METRICS = [name for name in LABELS if name not in ("sir", "sar")]  # those need both sources
 Scores = dict[str, Score]
+Span = tuple[float, float | None] | None
+Recordings = dict[str, dict[Span, Entry]]  # by the name without its extension, then by segment
+
+
+@dataclass(frozen=True)
+class Pair:
+    name: str
+    reference: Entry | None
+    estimate: Entry | None
 
 
 def score(
     reference: Path | str | None,
     estimate: Path | str,
     metrics: Sequence[str] = ("si_sdr", "pesq", "stoi"),
+    *,
+    align: bool = False,
 ) -> dict[str, Scores]:
     """By each file's relative name. A file that lacks its partner fails, rather than dropping out.
 
-    Only SRMR can do without references.
+    Only SRMR can do without references. An estimate that is late or early is named on stderr, and
+    `align` removes its lag.
     """
     for name in metrics or [""]:
         if name not in METRICS:
@@ -44,52 +61,99 @@ def score(
     if not references.keys() & estimates.keys():
         raise BadInput(f"no file in {roots[1]} has the name of one in {roots[0]}")
     stems = sorted(references.keys() | estimates.keys())
-    pairs = [
-        [side[stem][1] if stem in side else None for stem in stems]
-        for side in (references, estimates)
-    ]
-    work, workers = partial(_score_pair, metrics=metrics), min(usable_cpus(), len(stems))
+    pairs = [pair for s in stems for pair in _pairs(references.get(s, {}), estimates.get(s, {}))]
+    work = partial(_score_pair, metrics=metrics, align=align)
+    workers = min(usable_cpus(), len(pairs))
     # Processes, since PESQ holds the interpreter's lock.
     with ProcessPoolExecutor(workers, initializer=threadpool_limits, initargs=(1,)) as pool:
-        scores = list(pool.map(work, *pairs, chunksize=len(stems) // (16 * workers) + 1))
-    return {
-        (estimates.get(s) or references[s])[0]: row for s, row in zip(stems, scores, strict=True)
-    }
+        results = list(pool.map(work, pairs, chunksize=len(pairs) // (16 * workers) + 1))
+    scores = {}
+    for pair, (row, lag_s) in zip(pairs, results, strict=True):
+        scores[pair.name] = row
+        if lag_s:
+            lag = f"{1000 * abs(lag_s):.2f} ms {'late' if lag_s > 0 else 'early'}"
+            remedy = "that was removed" if align else "--align removes that"
+            say(f"{pair.name}: the estimate is {lag}; {remedy}")
+    return scores
 
 
-def _by_stem(root: Path) -> dict[str, tuple[str, Path]]:
-    """Names and paths, by the name without its extension."""
-    found: dict[str, tuple[str, Path]] = {}
+def _by_stem(root: Path) -> Recordings:
+    found: Recordings = {}
     for entry in list_audio(root):
-        name, path = found.setdefault(
-            str(Path(entry.name).with_suffix("")), (entry.name, entry.path)
-        )
-        if path != entry.path:
-            raise BadInput(f"{root}: {name} and {entry.name} match the same name; keep one")
+        segments = found.setdefault(str(Path(entry.name).with_suffix("")), {})
+        first = next(iter(segments.values()), entry)
+        if first.path != entry.path:
+            raise BadInput(f"{root}: {first.name} and {entry.name} match the same name; keep one")
+        segments[entry.span_s] = entry
     return found
 
 
-def _score_pair(reference: Path | None, estimate: Path | None, metrics: Sequence[str]) -> Scores:
-    """At the reference's rate. Like channels are scored one by one, and otherwise mixed down."""
+def _pairs(references: dict[Span, Entry], estimates: dict[Span, Entry]) -> list[Pair]:
+    """Of one recording. A whole file stands for each segment that the other side lists."""
+    spans = sorted(filter(None, references | estimates), key=lambda span: span[0])
+    whole_on_both = None in references and None in estimates
+    pairs = []
+    for span in [None, *spans] if whole_on_both or not spans else spans:
+        reference = _segment(references, span)
+        estimate = _segment(estimates, span)
+        name = next(iter((estimates or references).values())).name
+        if span:
+            stop = "its end" if span[1] is None else f"{span[1]:.10g} s"
+            name = f"{name} from {span[0]:.10g} s to {stop}"
+        pairs.append(Pair(name, reference, estimate))
+    return pairs
+
+
+def _segment(entries: dict[Span, Entry], span: Span) -> Entry | None:
+    entry = entries.get(span) or entries.get(None)
+    return entry and replace(entry, span_s=span)
+
+
+def _read(entry: Entry) -> tuple[Audio, int]:
+    if entry.span_s is None:
+        return files.read_whole(entry.path)
+    start, stop = entry.span_s
+    most_s = files.MAX_HOURS * 3600
+    seconds = most_s + 1 if stop is None else min(stop - start, most_s + 1)
+    samples, rate = files.read_span(entry.path, start, seconds)
+    if len(samples) > most_s * rate:
+        raise BadInput(f"{entry.path}: a segment is past the limit of {files.MAX_HOURS} hours")
+    if not len(samples) or (stop is not None and len(samples) < (seconds - SLACK_S) * rate):
+        raise BadInput(f"{entry.path}: ends before its segment from {start:g} s does")
+    return samples, rate
+
+
+def _score_pair(pair: Pair, metrics: Sequence[str], align: bool) -> tuple[Scores, float]:
+    """The scores, at the reference's rate, and the estimate's lag in seconds.
+
+    Like channels are scored one by one, and otherwise mixed down.
+    """
+    lag_s = 0.0
     try:
-        if not (reference and estimate):
-            raise BadInput(
-                f"{reference or estimate}: has no {'estimate' if reference else 'reference'}"
-            )
-        (wanted, rate), (found, its_rate) = files.read_whole(reference), files.read_whole(estimate)
-        found = files.resample(found, its_rate, rate)
-        if abs(len(found) - len(wanted)) > SLACK_S * rate:
+        if not (pair.reference and pair.estimate):
+            raise BadInput(f"{pair.name}: has no {'estimate' if pair.reference else 'reference'}")
+        wanted, rate = _read(pair.reference)
+        found = files.resample(*_read(pair.estimate), rate)
+        lag = 0
+        if pair.reference != pair.estimate:
+            lag = find_lag(files.mono(wanted), files.mono(found), rate)
+        lag_s = lag / rate
+        removed = lag if align else 0
+        # A delay may have made the file longer, or have pushed its end out.
+        excess = len(found) - len(wanted)
+        if min(abs(excess), abs(excess - removed)) > SLACK_S * rate:
             lengths = (
                 f"{len(found) / rate:.2f} s long, and its reference {len(wanted) / rate:.2f} s"
             )
-            raise BadInput(f"{estimate}: is {lengths}")
+            raise BadInput(f"{pair.estimate.path}: is {lengths}")
     except (BadInput, OSError) as error:
-        return dict.fromkeys(metrics, Score(None, "failed", str(error)))
-    sides = [side[: min(len(wanted), len(found))] for side in (wanted, found)]
+        return dict.fromkeys(metrics, Score(None, "failed", str(error))), lag_s
+    sides = list(remove_lag(wanted, found, removed))
     if wanted.shape[1] != found.shape[1]:
         sides = [files.mono(side)[:, None] for side in sides]
     channels = list(zip(*(np.ascontiguousarray(side.T) for side in sides), strict=True))
-    return {name: _mean([score_signal(name, a, b, rate) for a, b in channels]) for name in metrics}
+    row = {name: _mean([score_signal(name, a, b, rate) for a, b in channels]) for name in metrics}
+    return row, lag_s
 
 
 def _mean(scores: list[Score]) -> Score:
