@@ -11,12 +11,13 @@ import ray
 
 from study.corpus.synthetic import synthetic_corpus
 from study.plan.enhancement import Enhancement
-from study.plan.grid import grid_cells, grid_results
+from study.plan.grid import grid_cells, grid_results, samples
 from study.plan.load import load_spec
 from study.plan.stage import with_ancestors
 from study.runner.campaign import Grid
 from study.runner.cluster import LOCAL_SETTINGS, Cluster
 from study.runner.progress import Progress
+from study.runner.run import reads_of
 from study.runner.schedule import Schedule
 from study.runner.trial import StageTrial
 from study.runner.tuner import run_trials
@@ -39,7 +40,9 @@ class StandIn(StageTrial):
 def plan(seeds, *overrides):
     _, spec = load_spec("mismatch_grid", {"seeds": seeds}, list(overrides))
     corpus = synthetic_corpus(spec.corpus, spec.data_seed)
-    results = grid_results(spec, grid_cells(spec, corpus), Enhancement(spec, corpus, "fp32"))
+    cells = grid_cells(spec, corpus)
+    reads = reads_of(spec, corpus, samples(spec, cells), None)
+    results = grid_results(spec, cells, Enhancement(spec, corpus, "fp32"), reads)
     return spec, [stage for result in results for stage in result.stages()]
 
 

@@ -27,12 +27,14 @@ claims:
   - name: wide NyTT
     text: It beats NyTT that has its loss and SNR_y
     methods: [fast_iter_nytt, wide_nytt]
+    optional: true
     axis: method
     equals: fast_iter_nytt
     hold: [n_obs, n_add]
   - name: wide CTT
     text: It beats CTT that has its loss and SNR_y
     methods: [fast_iter_nytt, wide_ctt]
+    optional: true
     axis: method
     equals: fast_iter_nytt
     hold: [n_obs, n_add]

@@ -5,6 +5,7 @@ import platform
 import re
 import shutil
 import subprocess
+from functools import cache
 from pathlib import Path
 from typing import TypedDict
 
@@ -16,17 +17,25 @@ class Hardware(TypedDict):
     gpu_bf16: bool
 
 
+@cache
+def _cpu_info() -> str:
+    return Path("/proc/cpuinfo").read_text() if platform.system() == "Linux" else ""
+
+
+def cpu_name() -> str:
+    name = re.search(r"model name\s*: (.*)", _cpu_info())
+    return name[1] if name else platform.machine()
+
+
 def describe_hardware() -> Hardware:
-    info = Path("/proc/cpuinfo").read_text() if platform.system() == "Linux" else ""
-    name = re.search(r"model name\s*: (.*)", info)
-    cpu_bf16 = bool(re.search(r"\b(avx512_bf16|amx_bf16)\b", info))
+    cpu_bf16 = bool(re.search(r"\b(avx512_bf16|amx_bf16)\b", _cpu_info()))
     cards = []
     if shutil.which("nvidia-smi") and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1"):
         query = ["nvidia-smi", "--query-gpu=name,compute_cap", "--format=csv,noheader"]
         listing = subprocess.run(query, capture_output=True, text=True, check=False).stdout
         cards = re.findall(r"^(.*), (\d+)\.\d+$", listing, re.MULTILINE)
     return {
-        "cpu": name[1] if name else platform.machine(),
+        "cpu": cpu_name(),
         "cpu_bf16": cpu_bf16,
         "gpus": [card for card, _ in cards],
         "gpu_bf16": all(int(major) >= 8 for _, major in cards) if cards else cpu_bf16,

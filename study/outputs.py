@@ -4,6 +4,7 @@ Each output folder has a manifest, `.nytt-made`. A line is added to it before it
 a file whose content has no line was put there, or changed, by the user.
 """
 
+import fcntl
 import json
 import os
 import threading
@@ -107,7 +108,8 @@ class OutputFolder:
     def commit(self, temporary: Path, path: Path, origin: Origin) -> None:
         """Give a finished file its name."""
         output = digest_file(temporary)
-        with self._lock:
+        with self._lock, (self.folder / MANIFEST).open("a") as manifest:
+            fcntl.flock(manifest, fcntl.LOCK_EX)  # against other commands, until it is closed
             self._refresh()
             if not self._is_expendable(path, origin):
                 self._set_aside(path, output)

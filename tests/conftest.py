@@ -54,6 +54,16 @@ class NoFollower:
 
 @pytest.fixture
 def in_process(monkeypatch):
+    return run_in_process(monkeypatch)
+
+
+@pytest.fixture(scope="module")
+def in_process_for_module():
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        yield run_in_process(monkeypatch)
+
+
+def run_in_process(monkeypatch):
     """Studies run their real stages in this process, one at a time, without Ray or MLflow.
 
     Gives the list of the stages that have run.

@@ -133,18 +133,26 @@ def test_a_single_head_runs_a_job_with_no_options_and_its_results_outlive_it(tmp
     assert (tmp_path / "nytt-runs/mlflow.db").exists()
 
 
-def test_trainings_share_a_gpu(tmp_path):
+def test_a_pretend_gpu_is_refused_unless_it_seems_to_work_and_is_then_shared(tmp_path):
     """Ray hands out GPUs by count, so a pretend one shows how many trials it lets on."""
     env, checkpoints = services.node_environment(tmp_path), tmp_path / "nytt-runs/store/checkpoints"
-    slow = [
-        "n_add=traffic",
-        "methods=nytt",
-        "training.steps=600",
-        "metrics=si_sdr",
-        "resources.checkpoint_s=0.2",
-    ]
+    slow = ["n_add=traffic", "methods=nytt", "training.steps=600", "metrics=si_sdr"]
+    slow += ["resources.checkpoint_s=0.2", "resources.gpus=0.5"]
+    project = tmp_path / "project"
+    for folder in ("study", "search_spaces"):
+        shutil.copytree(ROOT / folder, project / folder)
+    with (project / "study/training/device.py").open("a") as code:
+        code.write("require_gpu = lambda: None\n")
+    with (project / "study/runner/rehearsal.py").open("a") as code:
+        code.write("rehearse = lambda *_: None\n")
+
     with services.ray_node(["head"], HEAD, tmp_path / "head", env, "--num-cpus=4", "--num-gpus=1"):
-        job, at_once = submit(env, "--preset", "smoke", *sets(*slow, "resources.gpus=0.5")), set()
+        said = output_of(submit(env, "--preset", "smoke", *sets(*slow)), 1)
+        assert "torch cannot use the GPU" in said
+        assert not list(tmp_path.glob("nytt-runs/store/stages/*"))
+
+        job = submit(env, "--preset", "smoke", *sets(*slow), options=[f"--working-dir={project}"])
+        at_once = set()
         wait_until(
             lambda: at_once.add(len(list(checkpoints.glob("[!.]*")))) or job.poll() is not None
         )

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import subprocess
+import tempfile
 import time
 
 import psutil
@@ -72,11 +73,20 @@ def assert_all_end(processes):
         with contextlib.suppress(psutil.NoSuchProcess):
             return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
-    wait_until(lambda: not any(map(running, processes)), 60)
+    wait_until(lambda: not any(map(running, processes)), 20)
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """The temporary folder of the commands that a test starts. Ray's sockets need a short path."""
+    (folder := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("RAY_TMPDIR", tempfile.gettempdir())
+    monkeypatch.setenv("TMPDIR", str(folder))
+    return folder
 
 
 @pytest.mark.ray
-def test_ctrl_c_a_killed_driver_and_lost_workers_change_no_number(tmp_path, in_process):
+def test_ctrl_c_a_killed_driver_and_lost_workers_change_no_number(tmp_path, in_process, scratch):
     out = tmp_path / "broken"
     for interruption in (signal.SIGINT, signal.SIGKILL):
         driver = start(out, *SLOW)
@@ -88,10 +98,9 @@ def test_ctrl_c_a_killed_driver_and_lost_workers_change_no_number(tmp_path, in_p
             assert "the same command resumes" in (said := driver.communicate(timeout=60)[1])
             assert (driver.returncode, "Traceback" in said) == (130, False), said
         else:
-            # Ray's two agents try for a minute to report the death before they too exit.
-            family = [process for process in family if "Agent" not in process.cmdline()[0]]
             driver.kill()
         assert_all_end(family)
+        assert not list(scratch.glob("nytt-*"))
 
     driver = start(out, *SLOW, "resources.timeout_s=12")
     next_checkpoint(out)

@@ -1,3 +1,4 @@
+import io
 from dataclasses import replace
 
 import numpy as np
@@ -61,11 +62,13 @@ def test_silence_of_any_length_stays_silence(settings, length):
 
 
 @given(st.integers(1, 20_000))
-def test_chunks_join_without_a_seam(length):
-    halve = torch.nn.Conv1d(1, 1, 1, bias=False)
-    torch.nn.init.constant_(halve.weight, 0.5)
+def test_chunks_are_of_bounded_size_and_join_without_a_seam(length):
     audio = np.random.default_rng(length).normal(size=length).astype(np.float32)
-    np.testing.assert_allclose(inference.enhance(halve, audio, 100), audio / 2, atol=1e-6)
+    stream = io.BytesIO(audio.tobytes())
+    chunks = list(inference.cut(lambda count: np.frombuffer(stream.read(4 * count), "f4"), 100))
+    assert all(min(length, 1300) <= len(chunk) <= 4000 for chunk in chunks)
+    joined = np.concatenate(list(inference.join((chunk / 2 for chunk in chunks), 100)))
+    np.testing.assert_allclose(joined, audio / 2, atol=1e-6)
 
 
 @each_model

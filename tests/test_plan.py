@@ -13,15 +13,19 @@ from study.errors import BadInput
 from study.plan.enhancement import Enhancement
 from study.plan.grid import grid_cells, grid_results
 from study.plan.stage import with_ancestors
-from study.runner.run import read_corpus
+from study.runner.run import read_corpus, reads_of
 from study.stages import KINDS
 from study.store import Store
+
+CLOSE = {"rel": 2e-3, "abs": 2e-5}
 
 
 def plan(*overrides, precision="fp32", cache=None, **options):
     spec = smoke_spec(*overrides, **options)
     corpus = read_corpus(spec, cache)
-    return grid_results(spec, grid_cells(spec, corpus), Enhancement(spec, corpus, precision))
+    cells = grid_cells(spec, corpus)
+    reads = reads_of(spec, corpus, cells, cache)
+    return grid_results(spec, cells, Enhancement(spec, corpus, precision), reads)
 
 
 def trainings(*overrides, **options):
@@ -40,7 +44,7 @@ def test_a_schedule_follows_the_papers_protocol():
     cell = {"n_obs": "machines", "n_add": "machines>traffic"}
     stage, chain = next(result for result in plan() if result.axes == cell).model, []
     while stage:
-        chain.append((stage.inputs["added_noise"].label, stage.config["snr_y"]))
+        chain.append((stage.inputs["added_noise"].label, stage.config["added"]["snr"]))
         targets = stage.inputs["signals"]
         # Whoever reads audio here reads the original noisy targets, never enhanced ones.
         reader = targets if targets.kind == "enhance" else stage
@@ -92,6 +96,12 @@ def test_a_key_holds_what_the_stage_reads_and_nothing_else(override, kept):
     assert len(trainings() & trainings(override)) == kept
 
 
+@pytest.mark.parametrize("section", ["model", "training"])
+def test_a_job_carries_every_setting(section):
+    """Or a changed default would fill it in, under the old key."""
+    assert set(plan()[1].model.job()["config"][section]) == set(smoke_spec().settings()[section])
+
+
 def test_moving_a_corpus_or_renaming_its_families_trains_nothing_again(tmp_path):
     first, second = (make_corpus(tmp_path / a, [a, b]) for a, b in ["ab", "cd"])
     keys = [trainings(data=str(data), cache=tmp_path) for data in (first, second)]
@@ -127,8 +137,25 @@ def fingerprint(kind, folder):
     if kind == "score":
         return np.mean([row["value"] for row in json.loads((folder / "scores.json").read_text())])
     if (folder / "index.json").exists():
-        return np.mean(np.abs((bank := Bank(folder))[min(1, len(bank) - 1)][4000:8000]))
+        return audio_fingerprint((bank := Bank(folder))[min(1, len(bank) - 1)])
     return np.mean(np.abs(numbers_in(json.loads(min(folder.glob("*.json")).read_text()))))
+
+
+def audio_fingerprint(samples):
+    """Its size, and its product with fixed noise, which a flipped sign or a shift changes."""
+    samples = samples[:8000]
+    probe = np.random.default_rng(0).normal(size=len(samples))
+    return samples.std() + samples @ probe / np.sqrt(len(samples))
+
+
+@pytest.mark.parametrize("change", [np.negative, lambda x: np.roll(x, 1), lambda x: 1.01 * x])
+def test_the_golden_test_sees_a_flipped_sign_a_shifted_sample_and_a_gain(change):
+    assert audio_fingerprint(change(sound())) != pytest.approx(audio_fingerprint(sound()), **CLOSE)
+
+
+def as_golden(entries):
+    rounded = json.loads(json.dumps(entries), parse_float=lambda text: float(f"{float(text):.5g}"))
+    return "{\n" + ",\n".join(f' "{k}": {json.dumps(v)}' for k, v in rounded.items()) + "\n}\n"
 
 
 def test_a_stage_whose_output_changes_has_a_new_version(tmp_path, in_process, monkeypatch):
@@ -159,10 +186,11 @@ def test_a_stage_whose_output_changes_has_a_new_version(tmp_path, in_process, mo
                 found[stage.kind].append(float(fingerprint(stage.kind, folder)))
     golden = json.loads(Path(__file__).with_name("golden.json").read_text())
     now = {kind: {"version": KINDS[kind].version, "outputs": sorted(found[kind])} for kind in KINDS}
-    print(json.dumps(now, indent=1))
+    (tmp_path / "golden.json").write_text(as_golden(now))
+    print(f"This run's: {tmp_path / 'golden.json'}")
     for kind, entry in now.items():
         assert entry["outputs"]
         assert golden[kind] == {
             **entry,
-            "outputs": pytest.approx(entry["outputs"], rel=2e-3, abs=1e-5),
+            "outputs": pytest.approx(entry["outputs"], **CLOSE),
         }

@@ -56,6 +56,12 @@ def test_a_lost_stage_is_retried_and_then_blocks_only_its_descendants(schedule, 
     assert [schedule.state[s.key] for s in (MODEL, NEXT)] == ["failed", "blocked"]
 
 
+def test_a_gpu_that_cannot_be_used_stops_everything(schedule):
+    schedule.finish(schedule.take("cpu").key, {"cause": "gpu", "message": "old driver"})
+    assert not schedule.unfinished
+    assert schedule.take("cpu") is None
+
+
 def test_only_models_take_a_gpu(store):
     schedule = Schedule(store, gpu=True)
     pools = [schedule.pool(Stage(kind, {})) for kind in ("prepare", "train", "enhance", "score")]

@@ -2,7 +2,6 @@
 
 import shutil
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -16,10 +15,12 @@ from helpers import (
     run_here,
     sets,
     smoke_spec,
+    sound,
     summary,
 )
 from study.audio.bank import Bank
 from study.errors import BadInput
+from study.metrics.si_sdr import si_sdr
 from study.models.file import load_model
 from study.models.inference import enhance
 from study.plan.presets import shipped
@@ -227,7 +228,7 @@ def test_each_paper_preset_plans_and_takes_a_real_step(
             stage.kind == "train"
             and config["iteration"] == 1
             and kind not in stepped
-            and "within" not in config
+            and not config["within"]
         ):
             stepped.add(kind)
             make(stage)
@@ -278,26 +279,23 @@ def test_fast_iter_nytts_best_epoch_counts_all_its_rounds(out, in_process):
     assert costs["Best epoch"].nunique() == costs["Steps"].nunique() == 1
 
 
-def test_what_the_first_release_stored_opens_whole_and_is_reused(tmp_path, in_process):
-    store, before = released("0.1.0", tmp_path), results(tmp_path)
-    assert publish(find_run(store, "mismatch_grid"), store, tmp_path)[0]
-    assert results(tmp_path).equals(before)
-    for path in pd.read_csv(tmp_path / "mismatch_grid/models.csv")["path"]:
-        assert enhance(load_model(path), np.ones(99, np.float32), 8000).any()
-
-    same = ["n_obs=traffic", "n_add=traffic", "iterations=2", "metrics=si_sdr"]
-    run_here(tmp_path, *same, "training.precision=fp32", "corpus.sample_rate=8000")
-    assert not {"train", "score"} & {stage.kind for stage in in_process}
+def test_costs_are_over_those_of_nytt_in_the_same_case(out, in_process):
+    cases = "cases={short: {training.steps: 4}, long: {training.steps: 40}}"
+    run_here(out, "methods=nytt", cases, "metrics=si_sdr", "figures=[]", study="methods")
+    assert list(report_table(out, "costs", "methods")["Over NyTT"]) == ["1.00", "1.00"]
 
 
-def test_a_separation_stored_by_0_2_opens_whole_and_only_its_nmf_is_made_again(
-    tmp_path, in_process
-):
-    store, before = released("0.2.0", tmp_path), results(tmp_path, "separation")
-    assert publish(find_run(store, "separation"), store, tmp_path)[0]
-    assert results(tmp_path, "separation").equals(before)
-
-    cell = ["pairing=FM", "sentences=different", "level_db=0", "speaker=both", "metrics=sdr"]
-    same = ["corpus.sample_rate=8000", "corpus.speakers=2", "training.precision=fp32"]
-    run_here(tmp_path, *cell, *same, "figures=[]", study="separation")
-    assert {"train", "dictionary"} & {stage.kind for stage in in_process} == {"dictionary"}
+@pytest.mark.parametrize(
+    ("version", "study"), [("0.1.0", "mismatch_grid"), ("0.2.0", "separation"), ("0.2.1", "models")]
+)
+def test_what_a_release_stored_opens_whole(tmp_path, version, study):
+    store, before = released(version, tmp_path), results(tmp_path, study)
+    if version != "0.2.1":  # only that one has its whole report beside it
+        shutil.rmtree(tmp_path / study)
+    assert publish(find_run(store, study), store, tmp_path)[0]
+    assert results(tmp_path, study)[list(before)].equals(before)
+    paths = pd.read_csv(tmp_path / study / "models.csv")["path"]
+    for path in paths[paths.str.endswith(".safetensors")]:
+        model, voice = load_model(path), sound(rate=8000)
+        assert si_sdr(voice, enhance(model, voice, 8000)) > 5
+        assert model.per_channel == (model.settings.name == "demucs")

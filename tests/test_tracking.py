@@ -17,9 +17,9 @@ def out(tmp_path_factory):
     return tmp_path_factory.mktemp("tracked")
 
 
-def trainings(out, study, files=None):
+def trainings(out, study, report=None):
     client, store = MlflowClient(tracking_uri(out)), Store(str(out / "store"))
-    RunLog(client, find_run(store, study), store, out, lambda: None).write(files)
+    RunLog(client, find_run(store, study), store, out, lambda: None).write(report)
     experiment = client.get_experiment_by_name(study).experiment_id
     return {
         run.info.run_name: run
@@ -30,7 +30,7 @@ def trainings(out, study, files=None):
 def test_a_separator_has_a_score_for_each_test_set(out, in_process):
     cells = ["pairing=FM", "sentences=same", "metrics=sdr", "figures=[]"]
     run_here(out, *cells, study="separation")
-    run = trainings(out, "separation", files=[])["snmf_speaker: FM, seed 0"]
+    run = trainings(out, "separation", report=out / "separation")["snmf_speaker: FM, seed 0"]
     rows = results(out, "separation").query("method == 'snmf_speaker' and split == 'test'")
     assert len(rows) == 4
     for row in rows.itertuples():
@@ -46,6 +46,30 @@ def test_a_separator_has_a_score_for_each_test_set(out, in_process):
         logged[f"unprocessed_FM_same_{row.level_db}_{row.speaker}/test_sdr"]
         for row in rows.itertuples()
     ] == pytest.approx(list(rows["value"]))
+
+
+@pytest.mark.parametrize("logged_by", ["this release", "0.2.1"])
+def test_another_test_set_overwrites_no_score(out, in_process, logged_by):
+    (study := out / f"{logged_by}.yaml").write_text("methods: nytt\nmetrics: si_sdr\nfigures: []")
+    client, expected = MlflowClient(tracking_uri(out)), {}
+    for snr in ("0", "15", "0"):
+        run_here(out, f"test_snr={snr}", study=study)
+        (run,) = list(trainings(out, study.stem, out / study.stem).values())
+        scores = results(out, study.stem).query("split == 'test'")["value"]
+        expected[snr] = pytest.approx(list(scores))
+        runs = client.search_runs([run.info.experiment_id])
+        for run in runs if logged_by == "0.2.1" else []:
+            if "nytt.scored_on" in run.data.tags:
+                client.delete_tag(run.info.run_id, "nytt.scored_on")
+    assert len(runs) == 4
+    assert expected == {
+        run.data.params["test_snr"]: [
+            client.get_run(parent).data.metrics["unprocessed_test_si_sdr"],
+            run.data.metrics["test_si_sdr"],
+        ]
+        for run in runs
+        if (parent := run.data.tags.get("mlflow.parentRunId"))
+    }
 
 
 def test_names_stay_text_in_mlflow_and_in_paths(out, in_process):

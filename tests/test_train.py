@@ -10,7 +10,7 @@ import pytest
 import soundfile
 from safetensors import safe_open
 
-from helpers import REAL_AUDIO, browser_page, needs_real_audio, nytt, sound
+from helpers import REAL_AUDIO, browser_page, needs_real_audio, nytt, report_table, sound
 from study import api
 from study.audio import files
 from study.audio.bank import levelled
@@ -208,8 +208,24 @@ def test_each_way_of_training_gives_a_model_and_resumes(
     assert len(list(tmp_path.glob("m*.safetensors"))) == options.get("seeds", 1)
 
 
+def test_the_page_gives_no_figure_that_rests_on_next_to_nothing(tmp_path, in_process):
+    """One recording is held out here: half a second, or nearly empty."""
+    hum = np.sin(np.arange(48000) * 0.02, dtype=np.float32) / 9
+    nearly_empty = hum + 1e-5 * np.pad(sound()[8000:8800], (24000, 23200))
+    for name, samples in [
+        ("short", sound("traffic")[:8000] + sound()[8000:16000]),
+        ("empty", nearly_empty),
+    ]:
+        folder = save(tmp_path / name, [samples, samples[::-1]])
+        noise = save(tmp_path / f"{name} noise", [sound("machines")])
+        api.train(folder, tmp_path / f"{name}.model", noise, preset="smoke", out=tmp_path)
+        table = report_table(tmp_path, "check", f"train-{name}")
+        assert "Median" not in set(table["Recording"])
+        assert set(table["Event energy kept"]) == {"n/a"}
+
+
 def test_bad_input_is_named_before_any_training(tmp_path, recordings):
-    with pytest.raises(BadInput, match="is not a model to replace"):
+    with pytest.raises(BadInput, match="was not made by this command"):
         api.train(recordings, recordings / "0.wav", out=tmp_path)
     with pytest.raises(BadInput, match="needs two recordings"):
         api.train(recordings / "0.wav", tmp_path / "m", out=tmp_path)

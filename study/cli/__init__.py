@@ -1,6 +1,7 @@
 """The `nytt` command. Each command imports what it needs when it runs, to keep start-up quick."""
 
 import io
+import signal
 import sys
 
 import typer
@@ -28,6 +29,7 @@ app.add_typer(store.app, name="store")
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names may not fit the locale
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it tidies up, as on Ctrl-C
     try:
         app(arguments, prog_name="nytt")
     except (BadInput, OSError) as error:

@@ -2,13 +2,13 @@
 
 import os
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from study.cli.options import DryRun, Out, Overrides, Preset, Seeds, StoreUri, resumable
 from study.errors import BadInput
+from study.paths import expand_home
 
 
 def run(
@@ -29,7 +29,7 @@ def run(
     from study.runner.run import run_study
     from study.store.places import open_store, out_folder
 
-    path = data and str(Path(data).expanduser().absolute())
+    path = data and str(expand_home(data).absolute())
     name, spec = load_spec(study, {"preset": preset, "data": path, "seeds": seeds}, overrides or [])
     with resumable():
         succeeded = run_study(name, spec, out_folder(out), open_store(out, store), dry_run)

@@ -19,6 +19,8 @@ CLASSES = {
 class Enhancer(nn.Module):
     """Has one output, or several that add up to the input. The first is the target signal."""
 
+    per_channel = False  # true where it undoes what was done to each channel alone, as clipping is
+
     def __init__(self, settings: Any, sample_rate: int, outputs: int = 1) -> None:
         super().__init__()
         self.settings, self.sample_rate, self.outputs = settings, sample_rate, outputs
@@ -58,8 +60,3 @@ def build_model(settings: ModelSettings, sample_rate: int, outputs: int = 1) -> 
     make = getattr(import_module(f"study.models.{settings.name}"), CLASSES[settings.name])
     model: Enhancer = make(settings, sample_rate, outputs)
     return model
-
-
-def level_of(audio: Tensor) -> Tensor:
-    """Each signal's RMS. A network that divides by it treats all levels alike."""
-    return audio.square().mean(1, keepdim=True).sqrt().clamp(min=1e-15)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from study.audio.bands import triangles as bands_of
 from study.models import aligned, spectral
 from study.models.kernels import lstm
+from study.models.levels import LocalMean
 from study.models.masking import Masking
 from study.models.settings import CnnBlstmSettings
 
@@ -95,13 +96,16 @@ class CnnBlstm(Masking):
 
     def _features(self, pairs: Tensor) -> list[Tensor]:
         power = self.band_power(pairs)
-        power = power / (power.mean((1, 2), keepdim=True) + 1e-30) + FLOOR
-        level = 0.5 * power.log()
-        features = [0.5 * level + 1]
+        total = power.mean(2, keepdim=True)
+        usual = LocalMean(total[..., 0], self.frames_per_s)
+        scale = usual(total).clamp(min=1e-30)
+        floored = power + FLOOR * scale
+        level = 0.5 * floored.log()
+        features = [0.5 * level + (1 - 0.25 * scale.log())]
         if self.settings.local_path:
             # Against its own band's usual level, a sound looks the same in any colour of noise.
-            features.append(level - level.mean(1, keepdim=True))
-            features.append(level - 0.5 * power.mean(1, keepdim=True).log())
+            features.append(level - usual(level))
+            features.append(level - 0.5 * usual(floored).maximum(FLOOR * scale).log())
         return features
 
 

@@ -7,8 +7,9 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm, linear, pad
 from torchaudio import models
 
-from study.models.base import Enhancer, level_of
+from study.models.base import Enhancer
 from study.models.kernels import depthwise, prelu
+from study.models.levels import level_of, sounding
 from study.models.settings import ConvTasNetSettings
 
 
@@ -33,8 +34,8 @@ class ConvTasNet(Enhancer):
                 self.network.decoder.weight.copy_(2 * frame[:, None])
 
     def estimate(self, audio: Tensor) -> Tensor:
-        level = level_of(audio)
-        run = self.plain if audio.is_cuda else self._time_major
+        level = level_of(audio, self.sample_rate)
+        run = self.plain if audio.is_cuda and torch.is_grad_enabled() else self._time_major
         return run(audio / level) * level[:, None]
 
     def plain(self, audio: Tensor) -> Tensor:
@@ -47,13 +48,18 @@ class ConvTasNet(Enhancer):
         pieces = pad(audio, (hop, hop + -length % hop)).view(batch, -1, hop)
         frames = torch.cat([pieces[:, :-1], pieces[:, 1:]], dim=2)
         encoded = linear(frames, self.network.encoder.weight[:, 0])
-        flow = _normed(encoded, masker.input_norm, masker.input_conv)
+        weights = None  # training crops hold no long silence
+        if not torch.is_grad_enabled():
+            weights = sounding(frames.square().mean(2), self.sample_rate / hop)[:, None]
+        flow = _normed(encoded, weights, masker.input_norm, masker.input_conv)
         skips = torch.zeros_like(flow)
         for block in masker.conv_layers:
             widen, first_prelu, first_norm, spread, second_prelu, second_norm = block.conv_layers
             maps = prelu(_pointwise(flow, widen), first_prelu)
-            maps = prelu(depthwise(_scaled(maps, first_norm), spread), second_prelu)
-            maps = _normed(maps, second_norm, block.skip_out, *filter(None, [block.res_out]))
+            maps = prelu(depthwise(_scaled(maps, weights, first_norm), spread), second_prelu)
+            maps = _normed(
+                maps, weights, second_norm, block.skip_out, *filter(None, [block.res_out])
+            )
             skip, *residual = maps.chunk(1 if block.res_out is None else 2, dim=2)
             flow, skips = sum(residual, flow), skips + skip
         masks = _pointwise(prelu(skips, masker.output_prelu), masker.output_conv).sigmoid()
@@ -66,20 +72,23 @@ def _pointwise(maps: Tensor, layer: nn.Conv1d) -> Tensor:
     return linear(maps, layer.weight[..., 0], layer.bias)
 
 
-def _standardise(maps: Tensor, norm: nn.GroupNorm) -> Tensor:
-    if torch.onnx.is_in_onnx_export():  # an exported graph cannot hold the number of frames
-        centred = maps - maps.mean((1, 2), keepdim=True)
-        return centred * (centred.square().mean((1, 2), keepdim=True) + norm.eps).rsqrt()
-    return layer_norm(maps, maps.shape[1:], eps=norm.eps)
+def _standardise(maps: Tensor, weights: Tensor | None, norm: nn.GroupNorm) -> Tensor:
+    """Over channels and frames, which `weights` (batch, 1, frames) may count unequally."""
+    if weights is None:
+        return layer_norm(maps, maps.shape[1:], eps=norm.eps)
+    centred = maps - weights @ maps.mean(2, keepdim=True)
+    return centred * (weights @ centred.square().mean(2, keepdim=True) + norm.eps).rsqrt()
 
 
-def _normed(maps: Tensor, norm: nn.GroupNorm, *layers: Any) -> Tensor:
+def _normed(maps: Tensor, weights: Tensor | None, norm: nn.GroupNorm, *layers: Any) -> Tensor:
     """Global layer normalisation, with its gain and bias folded into the layers that follow."""
     with torch.autocast("cpu", enabled=False):
         weight = torch.cat([layer.weight[..., 0] for layer in layers])
         bias = torch.cat([layer.bias for layer in layers]) + weight @ norm.bias
-    return linear(_standardise(maps, norm), weight * norm.weight, bias)
+    return linear(_standardise(maps, weights, norm), weight * norm.weight, bias)
 
 
-def _scaled(maps: Tensor, norm: nn.GroupNorm) -> Tensor:
-    return norm.bias.to(maps.dtype).addcmul(_standardise(maps, norm), norm.weight.to(maps.dtype))
+def _scaled(maps: Tensor, weights: Tensor | None, norm: nn.GroupNorm) -> Tensor:
+    return norm.bias.to(maps.dtype).addcmul(
+        _standardise(maps, weights, norm), norm.weight.to(maps.dtype)
+    )

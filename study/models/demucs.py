@@ -10,8 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import glu, linear, pad
 
-from study.models.base import Enhancer, level_of
+from study.models.base import Enhancer
 from study.models.kernels import lstm
+from study.models.levels import level_of
 from study.models.settings import SINC_REACH, DemucsSettings
 
 BLOCK = 16  # samples that are resampled by one row of a product; at least SINC_REACH
@@ -63,7 +64,7 @@ class Demucs(Enhancer):
         self.register_buffer("down", _interpolation(factor, 1) / factor, persistent=False)
 
     def estimate(self, audio: Tensor) -> Tensor:
-        level = level_of(audio)
+        level = level_of(audio, self.sample_rate)
         out = self.causal(audio / level) * level[:, None]
         return out + audio[:, None] if self.settings.residual else out
 

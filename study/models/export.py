@@ -8,12 +8,33 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv1d, conv_transpose1d, pad
 
+from study.audio.silence import OFFSET_REACH, block_size
 from study.errors import BadInput
 from study.models.base import Enhancer
 from study.models.inference import forward
 from study.models.masking import Masking
 
 TOLERANCE = 1e-3  # of the input's RMS, which is 60 dB down
+
+
+class WithoutOffset(nn.Module):
+    """`silence.without_offset`, as convolutions."""
+
+    def __init__(self, sample_rate: int) -> None:
+        super().__init__()
+        self.block = torch.ones(1, 1, block_size(sample_rate))
+        self.window = torch.ones(1, 1, 2 * OFFSET_REACH + 1)
+
+    def forward(self, audio: Tensor) -> Tensor:
+        size = self.block.shape[2]
+
+        def sums(terms: Tensor) -> Tensor:
+            blocks = conv1d(pad(terms, (0, size - 1))[:, None], self.block, stride=size)
+            once = conv1d(blocks, self.window, padding=OFFSET_REACH)
+            return conv1d(once, self.window, padding=OFFSET_REACH)
+
+        means = conv_transpose1d(sums(audio) / sums(audio * 0 + 1), self.block, stride=size)
+        return audio - means[:, 0, : audio.shape[1]]
 
 
 class RealMasking(nn.Module):
@@ -57,7 +78,9 @@ def to_onnx(model: Enhancer) -> tuple[bytes, float]:
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")  # about tracing, which the comparison below vouches for
         torch.onnx.export(
-            RealMasking(model).eval() if isinstance(model, Masking) else model,
+            nn.Sequential(
+                WithoutOffset(rate), RealMasking(model) if isinstance(model, Masking) else model
+            ).eval(),
             (torch.from_numpy(rng.normal(size=(1, rate)).astype(np.float32)),),
             file := io.BytesIO(),  # type: ignore[arg-type]
             input_names=["audio"],

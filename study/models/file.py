@@ -28,6 +28,7 @@ def model_bytes(model: Enhancer, notes: dict[str, Any] | None = None) -> bytes:
         "settings": settings,
         "sample_rate": model.sample_rate,
         "outputs": model.outputs,
+        "per_channel": model.per_channel,
         "notes": notes or {},
     }
     weights = {name: w.cpu().contiguous().clone() for name, w in model.state_dict().items()}
@@ -59,6 +60,8 @@ def load_model(path: Path | str, plugin: str | None = None) -> Enhancer:
         with torch.random.fork_rng(devices=[]):
             model = build_model(settings, rate, outputs)
         model.load_state_dict(weights)
+        # A file from before 0.3.0 does not say. Demucs was the model for declipping.
+        model.per_channel = bool(about.get("per_channel", name == "demucs"))
     except FileNotFoundError:
         raise BadInput(f"{path}: no such file") from None
     except (SafetensorError, OSError, KeyError, TypeError, ValueError, RuntimeError) as error:

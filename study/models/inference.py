@@ -4,9 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor
 
 from study.arrays import Audio
+from study.audio.silence import without_offset
+from study.models.base import Enhancer
+from study.models.channels import linked
 
 CHUNK_S, OVERLAP_S = 40, 2
 
@@ -43,13 +46,26 @@ def join(chunks: Iterable[Audio], sample_rate: int) -> Iterator[Audio]:
 
 
 @torch.inference_mode()
-def forward(model: nn.Module, signals: Audio) -> Audio:
+def forward(model: Enhancer, signals: Audio) -> Audio:
     """Signals (batch, samples), whole."""
-    out: Audio = model(torch.tensor(signals, device=next(model.parameters()).device)).cpu().numpy()
+    out: Audio = model(_input(model, signals)).cpu().numpy()
     return out
 
 
-def enhance(model: nn.Module, samples: Audio, sample_rate: int) -> Audio:
+@torch.inference_mode()
+def forward_channels(model: Enhancer, channels: Audio) -> Audio:
+    """One recording's (channels, samples), whole."""
+    if len(channels) == 1 or model.per_channel:
+        return np.concatenate([forward(model, channel[None]) for channel in channels])
+    return linked(model, _input(model, channels)).cpu().numpy()
+
+
+def _input(model: Enhancer, signals: Audio) -> Tensor:
+    centred = without_offset(signals, model.sample_rate)
+    return torch.from_numpy(centred).to(next(model.parameters()).device)
+
+
+def enhance(model: Enhancer, samples: Audio, sample_rate: int) -> Audio:
     """An utterance goes through whole; a longer signal in cross-faded chunks."""
     left = samples
 

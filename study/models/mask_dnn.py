@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from study.models.levels import LocalMean
 from study.models.masking import Masking
 from study.models.settings import MaskDnnSettings
 
@@ -23,7 +24,9 @@ class MaskDnn(Masking):
 
     def mask_pairs(self, pairs: Tensor) -> Tensor:
         power, reach = pairs[..., 0].square() + pairs[..., 1].square(), self.settings.context // 2
-        features = (power / (power.mean((1, 2), keepdim=True) + 1e-30)).sqrt().sqrt()
+        total = power.mean(2, keepdim=True)
+        scale = LocalMean(total[..., 0], self.frames_per_s)(total).clamp(min=1e-30)
+        features = (power / scale).sqrt().sqrt()
         padded = pad(features, (0, 0, reach, reach))
         shifts = [padded[:, i : i + power.shape[1]] for i in range(self.settings.context)]
         hidden = self.layers(torch.cat(shifts, dim=2))

@@ -13,6 +13,7 @@ class Masking(Enhancer):
     def __init__(self, settings: Any, sample_rate: int, outputs: int = 1) -> None:
         super().__init__(settings, sample_rate, outputs)
         self.stft = Stft(*settings.window_and_hop(sample_rate))
+        self.frames_per_s = sample_rate / self.stft.hop
 
     def mask_pairs(self, pairs: Tensor) -> Tensor:
         """From a spectrum (batch, frames, bins, 2) to masks (batch * outputs, frames, bins, 2).

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from study import plugins
 from study.errors import BadInput
 from study.models.file import load_model
-from study.models.inference import forward
+from study.models.inference import forward_channels
+from study.outputs import Origin, OutputFolder
 from study.own.rewriting import Outcome, Process, rewrite
-from study.store.files import digest_file, digest_json, write_atomically
+from study.paths import expand_home
+from study.stages import KINDS
+from study.store.files import digest_file, digest_json
 from study.training.device import choose_device
 
 
@@ -21,13 +22,14 @@ def enhance(
     *,
     plugin: str | None = None,
 ) -> Outcome:
-    """Clean files and folders into `out`, each channel by itself. A bad file stops no other."""
-    network = load_model(path := Path(model).expanduser(), plugin)
+    """Clean files and folders into `out`. A bad file stops no other."""
+    network = load_model(path := expand_home(model), plugin)
     network.to(choose_device())
+    pin = plugin and plugins.pin(plugin, getattr(network.settings, "options", None))
     process = Process(
-        lambda channels: np.concatenate([forward(network, one[None]) for one in channels])[None],
+        lambda channels: forward_channels(network, channels)[None],
         network.sample_rate,
-        digest_json([digest_file(path), plugin and plugins.pin(plugin)]),
+        digest_json([digest_file(path), pin, KINDS["enhance"].version]),
     )
     return rewrite(process, [inputs] if isinstance(inputs, Path | str) else inputs, out)
 
@@ -36,10 +38,12 @@ def export(model: Path | str, onnx: Path | str, *, plugin: str | None = None) ->
     """Write a model as ONNX. Returns its worst RMS error against torch, over the input's RMS."""
     from study.models.export import to_onnx
 
-    if (target := Path(onnx).expanduser()).suffix.lower() != ".onnx":
+    if (target := expand_home(onnx)).suffix.lower() != ".onnx":
         raise BadInput(f"{target}: the name must end in .onnx")
-    if target.resolve() == Path(model).expanduser().resolve():
-        raise BadInput(f"{target}: is the model itself")
-    data, error = to_onnx(load_model(Path(model).expanduser(), plugin))
-    write_atomically(target, data)
+    path = expand_home(model)
+    network = load_model(path, plugin)
+    folder, origin = OutputFolder(target.parent), Origin(str(path.resolve()))
+    folder.check(target, origin)
+    data, error = to_onnx(network)
+    folder.write(target, data, origin)
     return error

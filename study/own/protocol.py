@@ -1,5 +1,6 @@
 """The studies' methods, with a user's recordings as the noisy targets."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from study.degradations.snr import Snr
@@ -31,13 +32,21 @@ class Own(Enhancement):
             )
         return super().added(recipe, snr_y, iteration)
 
-    def final(self, recipe: Recipe, seed: int) -> Trained:
-        method = self.spec.methods[0]
-        if self.corpus.speech.get("clean"):
-            return self._with_clean(recipe, seed)
-        if method == "nytt" or recipe.iterations == 1:
-            return self.nytt_control(recipe, seed)  # a model to hand over needs the gentler SNR_y
-        return self.trainings(method, recipe, seed)[-1]
+    def trainings(self, method: str, recipe: Recipe, seed: int) -> list[Trained]:
+        if method == "few_clean":
+            return [self._with_clean(recipe, seed)]
+        return super().trainings(method, recipe, seed)
+
+    def result(
+        self,
+        recipe: Recipe,
+        trained: Trained,
+        seed: int,
+        axes: dict[str, str],
+        splits: Iterable[str],
+    ) -> Result:
+        """With no scores, since nothing is clean."""
+        return Result(trained.method, axes, {}, trained.model, recipe, trained.iteration, seed)
 
     def _with_clean(self, recipe: Recipe, seed: int) -> Trained:
         """Table 5's best: a model of the clean audio enhances the rest, and both are targets."""
@@ -71,11 +80,9 @@ class Own(Enhancement):
 
 
 class OwnCampaign(Grid):
-    def __init__(self, protocol: Own, recipe: Recipe) -> None:
-        finals = [protocol.final(recipe, seed) for seed in range(protocol.spec.seeds)]
-        results = [
-            Result(t.method, {}, {}, t.model, recipe, t.iteration, s) for s, t in enumerate(finals)
-        ]
+    def __init__(self, protocol: Own, method: str, recipe: Recipe) -> None:
+        finals = [protocol.trainings(method, recipe, s)[-1] for s in range(protocol.spec.seeds)]
+        results = [protocol.result(recipe, final, s, {}, []) for s, final in enumerate(finals)]
         super().__init__(results, {"check": protocol.check(recipe, finals[0].model)})
 
     def details(self) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from study.arrays import Audio
@@ -37,7 +36,11 @@ def separate(
     for name in speakers:
         if not name or re.search(r"[/\\\0]", name):
             raise BadInput(f"--speaker: '{name}' cannot be part of a file's name")
-    nmf = build_spec({"task": "separation"}, {"preset": preset}, list(settings), "separate").nmf
+    spec = build_spec({"task": "separation"}, {"preset": preset}, list(settings), "separate")
+    nmf = spec.nmf
+    for key in spec.given.command_line:
+        if not key.startswith("nmf.") or key == "nmf.phoneme_atoms":
+            raise BadInput(f"{key} plays no part in `nytt separate`")
     cache = out_folder(None) / "cache"
     found = [segments_of(Path(path), MAX_MINUTES / 60, 0, cache) for path in speakers.values()]
     rate, device = min(rate for _, rate in found), choose_device()
@@ -47,7 +50,7 @@ def separate(
     ]
 
     def run(channels: Audio) -> Audio:
-        return np.stack(masks.separate(list(channels), dictionaries, rate, nmf), axis=1)
+        return masks.separate([channels], dictionaries, rate, nmf)[0]
 
     heard = [[clip.identity() for clip in clips] for clips, _ in found]
     versions = [KINDS[kind].version for kind in ("dictionary", "separate")]

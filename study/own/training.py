@@ -1,6 +1,5 @@
 """`nytt train`: from noisy recordings to a model file, through the studies' own stages."""
 
-import json
 import math
 import re
 from collections.abc import Sequence
@@ -11,20 +10,24 @@ from typing import Any
 from study.console import say
 from study.corpus.clips import Corpus
 from study.errors import BadInput
+from study.outputs import Origin, OutputFolder
 from study.own.protocol import FAMILY, Own, OwnCampaign
 from study.own.recordings import hold_out, segments_of
+from study.paths import expand_home
 from study.plan.fields import snr_json
 from study.plan.load import build_spec
-from study.plan.spec import Spec
+from study.plan.reads import Reads
+from study.plan.spec import Conditions, Spec
+from study.plan.unused import idle, unused
 from study.runner.cluster import Cluster
 from study.runner.record import Record
 from study.runner.run import run_campaign
 from study.stages import MODEL_FILE
 from study.store import Store
-from study.store.files import write_atomically
 from study.store.places import open_store, out_folder
 
 METHODS = ("fast_iter_nytt", "iter_nytt", "nytt")
+RUN_SETTINGS = ("title", "description", "preset", "methods", "resources")
 BANDS_AN_OCTAVE = 24  # added to a banded model for each doubling of the rate past 16 kHz
 # SNR_y reaches higher than in any study, since a model that never sees clean input harms it.
 BASE = {"title": "A model from your own recordings", "fast": {"snr_y": {"low": -5, "high": 15}}}
@@ -61,90 +64,107 @@ def train(
 
     Each path is a folder, a file or a manifest. Returns None after a dry run.
     """
-    model, place = Path(model).expanduser().absolute(), str(out) if out else None
+    model, place = expand_home(model).absolute(), str(out) if out else None
     folder, opened = out_folder(place), open_store(place, store)
     page, heard = (model.with_name(f"{model.stem}.{end}") for end in ("report.html", "noise.flac"))
     paths = [
         model,
         *(model.with_name(f"{model.stem}.seed{s}{model.suffix}") for s in range(1, seeds)),
     ]
-    for path in paths:
-        _check_destination(path)
+    destination, origin = OutputFolder(model.parent), Origin(str(expand_home(noisy).resolve()))
+    for path in [*paths, page, heard]:
+        destination.check(path, origin)
 
-    def spec_with(*first: str) -> Spec:
+    def spec_with(suited: dict[str, Any]) -> Spec:
         options = {"preset": preset, "task": task, "seeds": seeds, "iterations": iterations}
-        return build_spec(
-            BASE | {"task": task},
-            options,
-            [*first, *settings],
-            "train",
-        )
+        return build_spec(BASE | {"task": task} | suited, options, list(settings), "train")
 
-    spec = spec_with()
+    spec = spec_with({})
     if spec.task == "separation" or spec.grid or spec.search:
         raise BadInput("train: takes a task that enhances, and no grid or search")
     if noise and not spec.adds_noise:
         raise BadInput(f"--noise: {spec.degradation or spec.task} adds no noise")
     source = (max_hours, spec.data_seed, folder / "cache")
-    clips, rate = segments_of(Path(noisy), *source, skip=heard)
+    clips, rate = segments_of(Path(noisy), *source)
     speech = dict(zip(("train", "validation"), hold_out(clips, spec.data_seed), strict=True))
     speech |= {"clean": segments_of(Path(clean), *source)[0]} if clean else {}
     added = segments_of(Path(noise), *source, noise=True)[0] if noise else []
     corpus = Corpus(
         Path(noisy).resolve().name, speech, {FAMILY: {"observed": [], "added": added}}, FAMILY
     )
-    spec = spec_with(*_suited(spec, rate, iterations))
+    spec = spec_with(_suited(spec, rate, iterations))
     if len(spec.methods) > 1 or spec.methods[0] not in METHODS:
         raise BadInput(f"methods: train takes one of {', '.join(METHODS)}")
-    recipe = spec.cell({}, "train", corpus)
+    recipe, method = spec.cell({}, "train", corpus), spec.methods[0]
+    if clean:
+        method = "few_clean"
+    elif method == "nytt" or spec.iterations == 1:
+        method = "nytt_control"  # a model to hand over needs the gentler SNR_y
+    reads = Reads(spec, [recipe], lambda changed: Own(changed, corpus, "fp32"))
+    _refuse_unused(reads, method, iterations is not None)
 
     def design(cluster: Cluster) -> tuple[Own, OwnCampaign]:
-        return (protocol := Own(spec, corpus, cluster.auto_precision())), OwnCampaign(
-            protocol, recipe
-        )
+        protocol = Own(spec, corpus, cluster.auto_precision())
+        return protocol, OwnCampaign(protocol, method, recipe)
 
     study = "train-" + re.sub(r"[^\w.-]", "_", model.stem)
-    succeeded, record = run_campaign(study, spec, corpus, design, folder, opened, dry_run)
+    succeeded, record, files = run_campaign(study, reads, corpus, design, folder, opened, dry_run)
     if dry_run:
         return None
     if not succeeded:
         raise TrainingFailed(f"no model was written to {model}")
     for path, result in zip(paths, record["results"], strict=True):
-        _write_model(path, result, record, opened)
-    write_atomically(page, (folder / study / "report.html").read_bytes())
+        destination.write(path, _model_file(result, record, opened), origin)
+        print(f"Model: {path}")
+    destination.write(page, files["report.html"], origin)
     if "noise.flac" not in opened.manifest(record["extras"]["check"])["files"]:
+        if destination.has_made(heard):  # it is not this model's
+            heard.unlink()
         return TrainedModel(model, page, None)
-    write_atomically(heard, opened.read(record["extras"]["check"], "noise.flac"))
+    destination.write(heard, opened.read(record["extras"]["check"], "noise.flac"), origin)
     say(f"Listen to {heard}: the model learnt to remove sounds like those.")
     return TrainedModel(model, page, heard)
 
 
-def _suited(spec: Spec, rate: int, iterations: int | None) -> list[str]:
+def _suited(spec: Spec, rate: int, iterations: int | None) -> dict[str, Any]:
     """Settings that follow from the task and the recordings. The user's own come after them."""
-    suited = [f"corpus.sample_rate={max(rate, 8000)}"]
+    suited: dict[str, Any] = {"corpus.sample_rate": max(rate, 8000)}
     if (bands := getattr(spec.model, "bands", None)) and rate > 16000:
-        suited.append(f"model.bands={bands + round(BANDS_AN_OCTAVE * math.log2(rate / 16000))}")
+        suited["model.name"] = spec.model.name
+        suited["model.bands"] = bands + round(BANDS_AN_OCTAVE * math.log2(rate / 16000))
     if not spec.adds_noise:
-        return [*suited, "methods=iter_nytt", f"iterations={iterations or 1}"]
-    gentle = json.dumps(snr_json(spec.fast.snr_y))
-    suited += [f"methods={METHODS[0]}", f"training.loss={spec.fast.loss}", f"snr_y_later={gentle}"]
-    return suited + ([f"fast.rounds={iterations}"] if iterations and iterations > 1 else [])
+        return suited | {"methods": "iter_nytt", "iterations": 1}
+    suited |= {"methods": METHODS[0], "training.loss": spec.fast.loss}
+    suited["snr_y_later"] = snr_json(spec.fast.snr_y)
+    return suited | ({"fast.rounds": iterations} if iterations and iterations > 1 else {})
 
 
-def _check_destination(path: Path) -> None:
-    """Only a model may be replaced, since any other file there is the user's own."""
-    if not path.exists():
-        if not next(parent for parent in path.parents if parent.exists()).is_dir():
-            raise BadInput(f"--model: {path} is not in a folder")
-        return
-    if path.is_file():
-        with path.open("rb") as file:
-            if b'"__metadata__":{"nytt"' in file.read(64):
-                return
-    raise BadInput(f"--model: {path} exists, and is not a model to replace")
+def _refuse_unused(reads: Reads, method: str, iterations_given: bool) -> None:
+    given = reads.spec.given.command_line
+    for key in given:
+        if key.partition(".")[0] not in {*Conditions.model_fields, *RUN_SETTINGS}:
+            raise BadInput(f"{key} plays no part in `nytt train`")
+    if method == "few_clean" and "methods" in given:
+        raise BadInput("methods plays no part with --clean")
+
+    def has_effect(key: str) -> bool:
+        # `_suited` hands these on, unless the user has set the other too.
+        heirs = {"fast.loss": "training.loss", "fast.snr_y": "snr_y_later"}
+        heir = heirs.get(".".join(key.split(".")[:2]))
+        inherited = [heir] if heir and heir not in given and reads.spec.adds_noise else []
+        return len(idle([key, *inherited], reads, [method])) <= len(inherited)
+
+    for key in given:
+        if not has_effect(key):
+            hint = " Give --iterations instead." if key == "iterations" else ""
+            raise BadInput(f"{unused(key, reads, [method])}{hint if method == METHODS[0] else ''}")
+    if iterations_given and not (has_effect("iterations") or has_effect("fast.rounds")):
+        raise BadInput(
+            f"--iterations plays no part {'with --clean' if method == 'few_clean' else 'in NyTT'}"
+        )
 
 
-def _write_model(path: Path, result: dict[str, Any], record: Record, store: Store) -> None:
+def _model_file(result: dict[str, Any], record: Record, store: Store) -> bytes:
     from study.models.file import load_model, model_bytes
 
     config, plugins = record["config"], record["jobs"][result["model"]]["plugins"]
@@ -157,7 +177,5 @@ def _write_model(path: Path, result: dict[str, Any], record: Record, store: Stor
         "nytt-study": record["versions"]["nytt-study"],
     }
     with store.open(result["model"]) as folder:
-        write_atomically(
-            path, model_bytes(load_model(folder / MODEL_FILE, plugins.get("model")), notes)
-        )
-    print(f"Model: {path}")
+        plugin = plugins["model"]["name"] if "model" in plugins else None
+        return model_bytes(load_model(folder / MODEL_FILE, plugin), notes)

@@ -11,7 +11,7 @@ from study.plan.fields import snr_json
 from study.plan.protocol import Lacking, Protocol, Trained
 from study.plan.recipe import Recipe
 from study.plan.results import Result
-from study.plan.sources import Added, Source
+from study.plan.sources import Added, Source, added_config
 from study.plan.spec import Spec
 from study.plan.stage import Stage
 
@@ -59,7 +59,7 @@ class Enhancement(Protocol):
         if speech.count < 2:
             raise Lacking("few_clean needs at least 2 training utterances")
         few = min(max(1, round(recipe.clean_share * speech.count)), speech.count - 1)
-        clean, rest = (speech, few, False), self.noisy_targets(recipe)
+        clean = (speech, few, False)
 
         def fit(name: str, *parts: tuple[Source, int, bool]) -> Stage:
             snr_y = recipe.snr_y if "noisy" in name else recipe.later_snr_y
@@ -67,9 +67,10 @@ class Enhancement(Protocol):
 
         if recipe.targets == "clean":
             return Trained("few_clean", fit("clean", clean))
+        rest = speech if recipe.targets == "clean+clean" else self.noisy_targets(recipe)
         if recipe.targets == "clean+enhanced":
             rest = self.enhance(recipe, fit("clean", clean), rest)
-        others = (speech if recipe.targets == "clean+clean" else rest, few, True)
+        others = (rest, few, True)
         parts = [others] if recipe.targets == "noisy" else [clean, others]
         return Trained("few_clean", fit(recipe.targets, *parts))
 
@@ -87,13 +88,20 @@ class Enhancement(Protocol):
     def mixit(self, recipe: Recipe, seed: int) -> Trained:
         noisy = self.noisy_targets(recipe)
         return Trained(
-            "mixit", self.fit(recipe, noisy, recipe.snr_y, seed, objective="mixit"), None, noisy
+            "mixit",
+            self.fit(
+                recipe.with_training(loss="snr"), noisy, recipe.snr_y, seed, objective="mixit"
+            ),
+            None,
+            noisy,
         )
 
     def remixit(self, recipe: Recipe, seed: int) -> Trained:
         noisy, start = self.noisy_targets(recipe), {"start": self.nytt(recipe, seed).model}
-        nothing = Added("its own noises", {"degradation": "none"})
-        model = self.train(recipe, noisy, nothing, seed, 2, start, objective="remixit")
+        nothing = Added("its own noises", added_config("none"))
+        model = self.train(
+            recipe.with_training(loss="snr"), noisy, nothing, seed, 2, start, objective="remixit"
+        )
         return Trained("remixit", model, None, noisy)
 
     # Our own recipe, and its controls
@@ -129,8 +137,6 @@ class Enhancement(Protocol):
     def blend(self, recipe: Recipe, noisy: Source, first: bool) -> Stage:
         inputs = {"pauses": self.pauses(noisy), **self.given_noise(recipe)}
         config = {"sample_rate": self.rate, "data_seed": self.spec.data_seed, "first": first}
-        if "added_noise" not in inputs:  # the pauses must serve, even if they cannot be trusted
-            config["needed"] = True
         size = sum(stage.size for stage in inputs.values()) * (1 if first else 4)
         return Stage(
             "blend", config, inputs, "pauses" if first else "varied noise", size / 2e8, size
@@ -153,7 +159,8 @@ class Enhancement(Protocol):
         return self.observe("train", "observed", recipe.n_obs, recipe.snr_x, recipe.rt60_obs)
 
     def added(self, recipe: Recipe, snr_y: Snr, iteration: int) -> Added:
-        return self.degradation("added", recipe.added_noise(iteration), snr_y, recipe.rt60_add)
+        family = recipe.added_noise(iteration) if self.spec.adds_noise else ""
+        return self.degradation("added", family, snr_y, recipe.rt60_add)
 
     def fit(
         self,

@@ -7,13 +7,14 @@ from itertools import product
 
 from study.corpus.clips import Corpus
 from study.errors import BadInput
-from study.methods import bears_on
 from study.plan.protocol import Lacking, Protocol
-from study.plan.recipe import Recipe, axis_values
+from study.plan.reads import Reads
+from study.plan.recipe import PLUGIN_KEYS, Recipe, axis_values
 from study.plan.results import Result
 from study.plan.spec import Spec
 
 MAX_TRAININGS = 50_000
+SAMPLED_VALUES = 8
 
 
 def grid_cells(spec: Spec, corpus: Corpus) -> list[Recipe]:
@@ -25,6 +26,7 @@ def grid_cells(spec: Spec, corpus: Corpus) -> list[Recipe]:
         raise BadInput(f"grid: {count:,} trainings are past the limit of {MAX_TRAININGS:,}")
     points = (dict(zip(axes, point, strict=True)) for point in product(*axes.values()))
     cells = [spec.cell(case | point, "grid", corpus) for point in points for case in cases]
+    _name_plugins_apart(cells)
     if all(cell.switches and cell.iterations == 1 for cell in cells):
         raise BadInput("n_add: a schedule with '>' needs at least 2 iterations")
     if spec.switch_added_noise and "iter_nytt" in spec.methods:
@@ -38,14 +40,38 @@ def grid_cells(spec: Spec, corpus: Corpus) -> list[Recipe]:
     return cells
 
 
-def grid_results(spec: Spec, cells: list[Recipe], protocol: Protocol) -> list[Result]:
+def _name_plugins_apart(cells: list[Recipe]) -> None:
+    """Tables show a plug-in's file without its folder, unless two files have one name."""
+    named = {(key, cell.value(key), cell.label(key)) for cell in cells for key in PLUGIN_KEYS}
+    if len({(key, label) for key, _, label in named}) < len(named):
+        for cell in cells:
+            cell.show_folders()
+
+
+def samples(spec: Spec, cells: list[Recipe]) -> list[Recipe]:
+    """A few cells that have among them every case, and the first values of every axis."""
+    chosen = [cells[0], cells[-1]]
+    for key in spec.axes:
+        by_value = {cell.label(key): cell for cell in cells}
+        chosen += list(by_value.values())[: None if key == "case" else SAMPLED_VALUES]
+    return list({id(cell): cell for cell in chosen}.values())
+
+
+def grid_results(spec: Spec, cells: list[Recipe], protocol: Protocol, reads: Reads) -> list[Result]:
     """The unprocessed results come first."""
-    varied = [*(key.strip() for key in spec.grid), *(["case"] if spec.cases else [])]
-    keys = list(dict.fromkeys([*protocol.axes, *varied]))
+    keys = list(dict.fromkeys([*protocol.axes, *spec.axes]))
     results: dict[tuple[object, ...], Result] = {}
 
     def axes_of(method: str, cell: Recipe) -> dict[str, str]:
-        return {key: cell.label(key) for key in keys if bears_on(method, key, cell.same_snr_y)}
+        return {key: cell.label(key) for key in keys if is_axis_of(method, key)}
+
+    def is_axis_of(method: str, key: str) -> bool:
+        if key != "case":
+            return reads.by(method, key)
+        in_cases = (key for case in spec.cases.values() for key in case or {})
+        return method != "unprocessed" or any(
+            k not in keys and reads.by(method, k) for k in in_cases
+        )
 
     def add(method: str, cell: Recipe, seed: int) -> None:
         splits = _splits(protocol, cell)
@@ -82,8 +108,7 @@ def _splits(protocol: Protocol, cell: Recipe) -> list[str]:
 
 def _work(spec: Spec, cells: list[Recipe]) -> Iterator[tuple[str, Recipe, int]]:
     yield from (("unprocessed", cell, 0) for cell in cells)
-    methods = [method for method in spec.methods if method != "unprocessed"]
-    methods += ["nytt_control"] if spec.controls else []
+    methods = spec.planned_methods
     for cell, seed in product(cells, range(spec.seeds)):
         # Until it switches, a schedule is another cell.
         yield from ((m, cell, seed) for m in (["iter_nytt"] if cell.switches else methods))

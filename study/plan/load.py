@@ -1,15 +1,17 @@
 """Find a study file, and lay its preset and task under it and the command line over it."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from study import plugins, yamlfile
 from study.console import say
 from study.errors import BadInput, suggest
+from study.paths import expand_home
 from study.plan.presets import SHIPPED, choose_model, defaults, shipped
 from study.plan.recipe import assign
-from study.plan.spec import Spec
+from study.plan.spec import Given, Spec
 from study.plan.tasks import idle_settings
 
 AXES = (["grid"], ["search", "space"])  # mappings whose own keys have dots
@@ -18,12 +20,12 @@ Change = tuple[list[str], Any]
 
 def load_spec(study: str, options: dict[str, Any], overrides: list[str]) -> tuple[str, Spec]:
     """A study's name and checked spec. `options` holds preset, data and seeds, where given."""
-    path = shipped().get(study) or Path(study).expanduser()
+    path = shipped().get(study) or expand_home(study)
     if not path.is_file() and path.suffix.lower() not in (".yaml", ".yml"):
         raise BadInput(f"no study '{study}'. {suggest(study, shipped())}")
     content = _anchor(yamlfile.read(path), path.parent)
     if isinstance(content.get("data"), str):
-        content["data"] = str(path.absolute().parent / Path(content["data"]).expanduser())
+        content["data"] = str(path.absolute().parent / expand_home(content["data"]))
     return path.stem, build_spec(content, options, overrides, study)
 
 
@@ -37,21 +39,52 @@ def build_spec(
     task = str(given.get("task", own_task := content.get("task", "denoising")))
 
     settings: dict[str, Any] = Spec().model_dump(mode="json") | {"model": {}}
-    for layer in (defaults("preset", preset), defaults("task", task), content):
-        for part in _for_preset(layer, preset, source):
-            choose_model(settings, part, preset)
-            for key, value in part.items():
-                assign(settings, _path(key), value)
+    for layer in (defaults("preset", preset), defaults("task", task)):
+        _lay(settings, _for_preset(layer, preset, source), preset)
+    usual = yamlfile.check(Spec, settings, source)
+    _lay(settings, parts := _for_preset(content, preset, source), preset)
     if task != own_task:  # the file's axes, and the paper's values, were meant for another task
         settings["published"] = None
         for key in sorted({*idle_settings(task, False), *defaults("task", task)}):
             for axis in _pin(settings, key):
                 say(f"{axis} is not varied, since its values are not for {task}")
     choose_model(settings, given, preset)
+    fixed_axes = []
     for keys, value in changes:
         assign(settings, keys, value)
-        _pin(settings, ".".join(keys))
-    return yamlfile.check(Spec, settings, f"{source} with --set" if overrides else source)
+        fixed_axes += _pin(settings, ".".join(keys))
+    spec = yamlfile.check(Spec, settings, f"{source} with --set" if overrides else source)
+
+    def as_written() -> Spec:
+        whole = {key: value for key, value in content.items() if key != "presets"}
+        return build_spec(whole, options, [], source)
+
+    set_here = [key for override in overrides for key in _leaves(*_parse_override(override))]
+    in_file = [key for part in parts for k, v in part.items() for key in _leaves(_path(k), v)]
+    spec._given = Given(
+        # Fixing an axis has an effect even where the setting has none: it drops rows.
+        tuple(key for key in set_here if key not in fixed_axes),
+        # A search's winner lists every setting, and those that are idle are at their defaults.
+        (*(key for key in in_file if spec.value(key) != usual.value(key)), *spec.varied),
+        as_written,
+    )
+    return spec
+
+
+def _lay(settings: dict[str, Any], parts: list[dict[str, Any]], preset: str) -> None:
+    for part in parts:
+        choose_model(settings, part, preset)
+        for key, value in part.items():
+            assign(settings, _path(key), value)
+
+
+def _leaves(path: list[str], value: Any) -> Iterator[str]:
+    """The dotted keys that a change sets or varies."""
+    if isinstance(value, dict) and path[:-1] not in AXES:
+        for key, inner in value.items():
+            yield from _leaves([*path, key], inner)
+    elif value is not None:
+        yield path[-1] if path[:-1] in AXES else ".".join(path[2 if path[0] == "cases" else 0 :])
 
 
 def _for_preset(layer: dict[str, Any], preset: str, source: str) -> list[dict[str, Any]]:

@@ -9,12 +9,9 @@ from study import plugins
 from study.corpus.clips import Corpus
 from study.plan.recipe import Recipe
 from study.plan.results import Result
-from study.plan.sources import Added, Source, Sources, pinned
+from study.plan.sources import Added, Source, Sources
 from study.plan.spec import Spec
 from study.plan.stage import Stage
-
-# A training's config leaves out a setting that has this value. These never follow a new default.
-UNSTATED = {"name": "cnn_blstm", "real_mask": False, "loss": "mse", "patience": None}
 
 
 class Lacking(Exception):
@@ -85,30 +82,30 @@ class Protocol(Sources):
             or math.ceil(targets.count / training.batch_size),
             precision=self._auto_precision if training.precision == "auto" else training.precision,  # type: ignore[arg-type]
         )
-        named, settings = added.plugins | recipe.model_plugin(), asdict(training)
+        named, settings = added.plugins | self.model_plugin(recipe), asdict(training)
         if plugins.is_plugin(training.loss):
-            named["loss"], settings["loss"] = training.loss, "plugin"
+            named["loss"], settings["loss"] = self.pinned(training.loss), "plugin"
         if "model" in named:
             model["name"] = "plugin"
         config = {
-            "model": _stated(model),
-            "training": _stated(settings),
+            "model": model,
+            "training": settings,
             "sample_rate": self.rate,
             "iteration": iteration,
             "seed": seed,
             "data_seed": self.spec.data_seed,
+            "objective": "nytt",
+            "objective_options": {},
+            "validation_snr": None,
+            "within": None,
         }
         seconds = steps * training.batch_size * training.segment_s
         return Stage(
             "train",
-            config | added.config | targets.config | pinned(named) | more,
+            config | added.config | targets.config | more,
             added.inputs | targets.inputs | (inputs or {}),
             label=f"{targets.label} + {added.label}, seed {seed}",
             cost=3 * seconds * self.forward_cost(recipe),
             size=4 * recipe.model.weights(self.rate),
             plugins=named,
         )
-
-
-def _stated(settings: dict[str, Any]) -> dict[str, Any]:
-    return {key: v for key, v in settings.items() if key not in UNSTATED or v != UNSTATED[key]}

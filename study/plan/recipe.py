@@ -11,13 +11,14 @@ from pydantic import Field
 from study.corpus.clips import Corpus
 from study.degradations.snr import Snr, Uniform, describe_snr
 from study.errors import BadInput, suggest
-from study.models.settings import CnnBlstmSettings, PluginSettings
+from study.models.settings import CnnBlstmSettings
 from study.plan.fields import ModelField, SnrField
 from study.separation.settings import Nmf
 from study.training.settings import Training
 from study.yamlfile import Schema
 
 SNR_KEYS = ("snr_x", "snr_y", "snr_y_later", "fast.snr_y")
+PLUGIN_KEYS = ("model.name", "training.loss")
 NOISE_PARTS = {"n_obs": "observed", "n_add": "added"}
 EITHER_OR = {"training.steps": "epochs", "training.epochs": "steps"}
 
@@ -64,6 +65,7 @@ class Recipe(Schema):
     gamma: float = Field(default=0.05, ge=0, lt=1)
     case: str = ""  # the name of the study's case that this is
     _schedule: tuple[str, ...] = ()  # n_add's families, once a corpus has named them
+    _folders_shown: bool = False
 
     @property
     def later_snr_y(self) -> Snr:
@@ -74,10 +76,6 @@ class Recipe(Schema):
 
     def with_training(self, **changes: Any) -> "Recipe":
         return self.model_copy(update={"training": replace(self.training, **changes)})
-
-    def model_plugin(self) -> dict[str, str]:
-        """The plug-in by its role, if the model is one."""
-        return {"model": self.model.name} if isinstance(self.model, PluginSettings) else {}
 
     def on(self, corpus: Corpus) -> "Recipe":
         """A copy with the noise named as in the corpus, which must have it."""
@@ -108,7 +106,8 @@ class Recipe(Schema):
 
     def added_noise(self, iteration: int) -> str:
         """The family added in an iteration."""
-        return (self._schedule or [self.n_add])[-1 if 1 < iteration == self.iterations else 0]
+        families = self._schedule if ">" in self.n_add else [self.n_add]
+        return families[-1 if 1 < iteration == self.iterations else 0]
 
     def value(self, key: str) -> Any:
         """The setting at a dotted key, or None if there is none."""
@@ -119,13 +118,16 @@ class Recipe(Schema):
             found = found.get(part) if isinstance(found, dict) else getattr(found, part, None)
         return found
 
+    def show_folders(self) -> None:
+        self._folders_shown = True
+
     def label(self, key: str) -> str:
         """The setting at a dotted key, as it is shown in tables."""
         value = self.value(key)
         if key in SNR_KEYS:
             return describe_snr(value)
-        if isinstance(value, str) and ".py:" in value and key in ("model.name", "training.loss"):
-            return Path(value).name
+        if isinstance(value, str) and ".py:" in value and key in PLUGIN_KEYS:
+            return value if self._folders_shown else Path(value).name
         return describe_span(value) if isinstance(value, Uniform) else label(value)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from study.corpus.clips import Clip
 from study.plan.protocol import Lacking, Protocol, Trained
 from study.plan.recipe import Recipe
-from study.plan.sources import Added, Source, pinned
+from study.plan.sources import Added, Source
 from study.plan.stage import Stage
 from study.plan.tasks import TEST_SET
 
@@ -21,7 +21,8 @@ class Separation(Protocol):
 
     def trainings(self, method: str, recipe: Recipe, seed: int) -> list[Trained]:
         """One model for all the pairing's speakers, made of parts that other pairings share."""
-        pairs, config = self._pairs(recipe.pairing), {"method": method, "sample_rate": self.rate}
+        pairs = self._pairs(recipe.pairing)
+        config: dict[str, Any] = {"method": method, "sample_rate": self.rate, "nmf": None}
         speakers = list(dict.fromkeys(speaker for pair in pairs for speaker in pair))
         parts: dict[Any, Stage] = {}
         if method == "dnn":
@@ -43,11 +44,11 @@ class Separation(Protocol):
     def evaluate(self, recipe: Recipe, trained: Trained | None, split: str) -> Stage:
         source = self._mixtures(recipe, split)
         if trained:
-            named = recipe.model_plugin() if trained.method == "dnn" else {}
-            each = 0.02 if trained.method.startswith("snmf") else self.forward_cost(recipe)
+            named = self.model_plugin(recipe) if trained.method == "dnn" else {}
+            each = self.forward_cost(recipe) if trained.method == "dnn" else 0.02
             estimates = Stage(
                 "separate",
-                source.config | pinned(named),
+                source.config,
                 {"model": trained.model, **source.inputs},
                 label=f"{source.label} by {trained.model.label}",
                 cost=self.seconds(source.clean) * each,
@@ -62,16 +63,14 @@ class Separation(Protocol):
 
     def _dictionary(self, method: str, recipe: Recipe, speaker: str, seed: int) -> Stage:
         bank, nmf = self._bank(speaker, "train").clean, recipe.nmf
-        config: dict[str, Any] = {"sample_rate": self.rate, "seed": seed}
+        config: dict[str, Any] = {"sample_rate": self.rate, "seed": seed, "phones": None}
         if method == "snmf_phoneme":
             clips = self._clips(speaker, "train")
             if bare := next((clip for clip in clips if not clip.phones), None):
                 raise Lacking(f"{bare.name} has no phones in a .phn file")
             config["phones"] = [clip.phones for clip in clips]
-        config["nmf"] = nmf.without(
-            "mask_power", "atoms" if "phones" in config else "phoneme_atoms"
-        )
-        atoms = nmf.phoneme_atoms if "phones" in config else nmf.atoms
+        config["nmf"] = nmf.without("mask_power", "atoms" if config["phones"] else "phoneme_atoms")
+        atoms = nmf.phoneme_atoms if config["phones"] else nmf.atoms
         cost = self.seconds(bank) * atoms * nmf.iterations * 2e-6
         size = 2 * atoms * nmf.window_and_hop(self.rate)[0]
         return Stage("dictionary", config, {"speech": bank}, f"{method} of {speaker}", cost, size)
@@ -80,7 +79,15 @@ class Separation(Protocol):
         """The other speaker is the added noise, cut afresh at any offset for each batch."""
         added = Added.noise(self._bank(second, "train").clean, second, recipe.snr_y)
         more = {"objective": "discriminative", "objective_options": {"gamma": recipe.gamma}}
-        return self.train(recipe, self._bank(first, "train"), added, seed, 1, None, **more)
+        return self.train(
+            recipe.with_training(loss="mse"),
+            self._bank(first, "train"),
+            added,
+            seed,
+            1,
+            None,
+            **more,
+        )
 
     def _mixtures(self, recipe: Recipe, split: str) -> Source:
         """The first speaker's sentences, with the second's as the noise."""

@@ -12,10 +12,12 @@ from study.corpus.clips import Clip, Corpus
 from study.degradations.rooms import BYTES_PER_IMAGE
 from study.degradations.snr import Snr, Uniform, describe_snr
 from study.errors import BadInput
+from study.models.settings import PluginSettings
 from study.plan.fields import snr_json
 from study.plan.recipe import Recipe, describe_span
 from study.plan.spec import Spec
 from study.plan.stage import Stage
+from study.stages import Pinned
 from study.store.files import digest_json
 
 # Seconds of one core for a second of audio. They only order the stages and start the clock.
@@ -23,7 +25,6 @@ SCORE_COST = {"pesq": 8e-3, "stoi": 6e-4, "srmr": 1e-2, "sdr": 5e-3}
 FORWARD_COST, COST_PER_MULTIPLY, COST_PER_IMAGE = 1.5e-4, 3e-11, 2e-7
 
 library_version = cache(version)
-pin = cache(plugins.pin)
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,11 @@ class Source:
 
     @classmethod
     def of(cls, bank: Stage, count: int, label: str = "") -> "Source":
-        return cls(bank, {"signals": bank}, {}, label or bank.label, count)
+        return cls(bank, {"signals": bank}, {"snr": None}, label or bank.label, count)
 
     def become(self, bank: Stage) -> "Source":
         """The same utterances, as a stage has changed them."""
-        return replace(self, inputs={"signals": bank}, config={}, label=bank.label)
+        return replace(self, inputs={"signals": bank}, config={"snr": None}, label=bank.label)
 
 
 @dataclass(frozen=True)
@@ -52,17 +53,20 @@ class Added:
     label: str
     config: dict[str, Any]
     inputs: dict[str, Stage] = field(default_factory=dict)
-    plugins: dict[str, str] = field(default_factory=dict)
+    plugins: dict[str, Pinned] = field(default_factory=dict)
 
     @classmethod
     def noise(cls, bank: Stage, name: str, snr: Snr) -> "Added":
         label = f"{name} at {describe_snr(snr)} dB"
-        return cls(label, {"snr_y": snr_json(snr)}, {"added_noise": bank})
+        return cls(label, added_config("noise", snr), {"added_noise": bank})
 
 
-def pinned(named: dict[str, str]) -> dict[str, Any]:
-    """The part of a config that stands for plug-ins, given by role."""
-    return {"plugins": {role: pin(name) for role, name in named.items()}} if named else {}
+def added_config(
+    name: str, snr: Snr | None = None, rt60_s: Uniform | None = None
+) -> dict[str, Any]:
+    return {
+        "added": {"name": name, "snr": snr and snr_json(snr), "rt60_s": rt60_s and asdict(rt60_s)}
+    }
 
 
 class Sources:
@@ -70,7 +74,7 @@ class Sources:
         self.spec, self.corpus, self.rate = spec, corpus, spec.corpus.sample_rate
         self._banks: dict[str, Stage] = {}
         self._noise: dict[tuple[str, str], Stage] = {}
-        pin.cache_clear()
+        self._pins: dict[str, Pinned] = {}
 
     def corpus_key(self) -> str:
         """Names the audio and its split, wherever the files lie."""
@@ -80,15 +84,30 @@ class Sources:
         ]
         return digest_json({part: [clip.digest for clip in clips] for part, clips in parts})
 
+    def pinned(self, name: str, options: dict[str, Any] | None = None) -> Pinned:
+        if (key := digest_json([name, options])) not in self._pins:
+            pin = plugins.pin(name, options)
+            self._pins[key] = Pinned(name=name, options=options or {}, pin=pin)
+        return self._pins[key]
+
+    def model_plugin(self, recipe: Recipe) -> dict[str, Pinned]:
+        """The plug-in by its role, if the model is one."""
+        if not isinstance(model := recipe.model, PluginSettings):
+            return {}
+        return {"model": self.pinned(model.name, model.options)}
+
     # Banks
 
-    def prepare(self, label: str, clips: list[Clip], held_out: list[Clip] | None = None) -> Stage:
+    def prepare(
+        self, label: str, clips: list[Clip], held_out: list[Clip] | None = None, trim: bool = True
+    ) -> Stage:
         if label not in self._banks:
             every = clips + (held_out or [])
             readers = ["soundfile", "soxr"] if every[0].path else []
             config = {
                 "clips": [clip.identity() for clip in every],
                 "held_out_from": len(clips),
+                "trim": trim,
                 "sample_rate": self.rate,
                 "libraries": {name: library_version(name) for name in readers},
             }
@@ -105,7 +124,7 @@ class Sources:
         return Source.of(self.prepare(f"{split} speech", clips, held_out), len(clips), "clean")
 
     def noise(self, family: str, part: str) -> Stage:
-        return self.prepare(f"{family} ({part})", self.corpus.noise[family][part])
+        return self.prepare(f"{family} ({part})", self.corpus.noise[family][part], trim=False)
 
     def rirs(self, part: str) -> Stage:
         rooms, bins = self.spec.rooms, self.spec.rooms.bins()
@@ -138,14 +157,12 @@ class Sources:
         if self.spec.adds_noise:
             return Added.noise(self.noise(family, part), family, snr)
         if name := self.spec.degradation:
-            config = {"degradation": "plugin", "snr_y": snr_json(snr)}
             label = f"{name.rpartition(':')[2]} at {describe_snr(snr)}"
-            return Added(label, config, plugins={"degradation": name})
+            return Added(label, added_config("plugin", snr), {}, {"degradation": self.pinned(name)})
         if self.spec.task == "declipping":
-            config = {"degradation": "clipping", "snr_y": snr_json(snr)}
-            return Added(f"clipping to {describe_snr(snr)} dB", config)
+            return Added(f"clipping to {describe_snr(snr)} dB", added_config("clipping", snr))
         span = rt60_s or self.spec.rooms.rt60_s
-        config = {"degradation": "reverberation", "rt60_s": asdict(span)}
+        config = added_config("reverberation", rt60_s=span)
         return Added(f"rooms of {describe_span(span)} s", config, {"rirs": self.rirs(part)})
 
     def observe(
@@ -168,7 +185,7 @@ class Sources:
         config = {"data_seed": self.spec.data_seed, "purpose": purpose, "sample_rate": self.rate}
         stage = Stage(
             "degrade",
-            config | source.config | added.config | pinned(added.plugins),
+            config | source.config | added.config,
             source.inputs | added.inputs,
             label=f"{source.label} with {added.label}",
             cost=self.seconds(source.clean) / 1000,
@@ -192,12 +209,12 @@ class Sources:
     def enhance(self, recipe: Recipe, model: Stage, source: Source) -> Source:
         stage = Stage(
             "enhance",
-            source.config | pinned(named := recipe.model_plugin()),
+            source.config,
             {"model": model, **source.inputs},
             label=f"{source.label} enhanced by model {model.key[:6]}",
             cost=self.seconds(source.clean) * self.forward_cost(recipe),
             size=source.clean.size,
-            plugins=named,
+            plugins=self.model_plugin(recipe),
         )
         return source.become(stage)
 

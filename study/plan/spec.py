@@ -1,5 +1,7 @@
 """The study file. docs/studies.md describes each key."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -14,7 +16,7 @@ from study.metrics import Metric
 from study.plan.fields import SnrField
 from study.plan.presets import choose_model
 from study.plan.recipe import SNR_KEYS, Recipe, assign
-from study.plan.tasks import Task, idle_settings
+from study.plan.tasks import Task
 from study.yamlfile import Schema, as_list, check
 
 
@@ -58,16 +60,17 @@ class Claim(Schema):
     text: str
     methods: Methods
     axis: str
-    equals: str  # a value, another axis, or test_noise
+    equals: Any  # a value, another axis, or test_noise
     expect: Literal["higher", "lower"] = "higher"
-    against: Names | None = None  # by default, every other value
+    against: Values | None = None  # by default, every other value
     hold: Names = Field(default_factory=list)
-    where: dict[str, Names] = Field(default_factory=dict)
-    more_where: dict[str, Names] = Field(default_factory=dict)  # the effect there, less elsewhere
+    where: dict[str, Values] = Field(default_factory=dict)
+    more_where: dict[str, Values] = Field(default_factory=dict)  # the effect there, less elsewhere
     split: Literal["test", "train", "targets"] = "test"
     metrics: Metrics | None = None
     show_targets: bool = False
     show_each: bool = False  # a table of the effect in each group of cells
+    optional: bool = False  # its cells come only with other settings
 
 
 class Published(Schema):
@@ -119,21 +122,35 @@ class Search(Schema):
     sampler_seed: int = Field(default=0, ge=0)
 
 
-class Spec(Recipe):
-    title: str = ""
-    description: str = ""
-    preset: Preset = "quick"
+@dataclass(frozen=True)
+class Given:
+    """The dotted keys that the user set, as against those that a preset or a task did."""
+
+    command_line: tuple[str, ...] = ()
+    in_file: tuple[str, ...] = ()
+    as_written: Callable[[], "Spec"] | None = None  # before the command line narrowed it
+
+
+class Conditions(Recipe):
+    """All that the stages of one cell can depend on."""
+
     task: Task = "denoising"
     degradation: str | None = None  # a plug-in, in place of the task's own
     test_snr: SnrField = (2.5, 7.5, 12.5, 17.5)
     rooms: Rooms = Rooms()
-    data: str | None = None
     corpus: CorpusSettings = CorpusSettings()
     data_seed: int = Field(default=0, ge=0)
+    metrics: Metrics = Field(default=["si_sdr", "pesq", "stoi"])
+
+
+class Spec(Conditions):
+    title: str = ""
+    description: str = ""
+    preset: Preset = "quick"
+    data: str | None = None
     seeds: int = Field(default=1, ge=1, le=1000)
     methods: Methods = Field(default=["ctt", "nytt", "iter_nytt"])
     controls: bool = False
-    metrics: Metrics = Field(default=["si_sdr", "pesq", "stoi"])
     grid: dict[str, Values] = Field(default_factory=dict)
     cases: dict[str, dict[str, Any] | None] = Field(default_factory=dict)
     switch_added_noise: bool = False
@@ -144,6 +161,28 @@ class Spec(Recipe):
     costs: bool = False
     advice: bool = False
     resources: Resources = Resources()
+    _given: Given = Given()
+
+    @property
+    def given(self) -> Given:
+        return self._given
+
+    @property
+    def axes(self) -> list[str]:
+        return [*(key.strip() for key in self.grid), *(["case"] if self.cases else [])]
+
+    @property
+    def varied(self) -> list[str]:
+        """Every setting that a grid, its cases or a search changes."""
+        in_cases = [key for case in self.cases.values() for key in case or {}]
+        return [*self.grid, *in_cases, *(self.search.space if self.search else [])]
+
+    @property
+    def planned_methods(self) -> list[str]:
+        if self.search:
+            return [self.searched_method]
+        methods = [method for method in self.methods if method != "unprocessed"]
+        return methods + (["nytt_control"] if self.controls else [])
 
     @property
     def adds_noise(self) -> bool:
@@ -170,7 +209,7 @@ class Spec(Recipe):
                 "degradation: give FILE.py:NAME or MODULE:NAME, and a task that enhances"
             )
         task = "declipping" if self.degradation else self.task
-        for name in self.methods:
+        for name in [*self.methods, *(["nytt_control"] if self.controls else [])]:
             if task not in METHODS[name].tasks and name != "unprocessed":
                 raise ValueError(
                     f"methods: {name} does not apply to {self.degradation or self.task}"
@@ -181,11 +220,6 @@ class Spec(Recipe):
             )
         if self.advice and not (self.adds_noise and "nytt" in self.methods and not self.search):
             raise ValueError("advice: needs a denoising grid whose methods include nytt")
-        varied = [*self.grid, *(self.search.space if self.search else [])]
-        varied += [key for case in self.cases.values() for key in case or {}]
-        for key in varied:
-            if key.split(".")[0] in idle_settings(self.task, bool(self.degradation)):
-                raise ValueError(f"{key} plays no part in {self.degradation or self.task}")
         facts = {"method", "iteration", "n_add_first", "n_add_last", *Recipe.model_fields}
         for claim in self.claims:
             for key in [claim.axis, *claim.hold, *claim.where, *claim.more_where]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from study.stages import KINDS, Job
+from study.stages import KINDS, Job, Pinned
 from study.store.files import digest_json
 
 
@@ -20,13 +20,16 @@ class Stage:
     cost: float = 0.0  # roughly, in seconds on one core
     size: float = 0.0  # roughly, in bytes
     paths: list[Any] | None = None
-    plugins: dict[str, str] = field(default_factory=dict)  # where each role's code is
+    plugins: dict[str, Pinned] = field(default_factory=dict)  # their pins are in the key
     memory: float = 0.0  # in bytes, for each shard, if that is much
 
     @cached_property
     def key(self) -> str:
         inputs = {name: stage.key for name, stage in self.inputs.items()}
-        return digest_json([self.kind, KINDS[self.kind].version, self.config, inputs])
+        pins = (
+            [{role: plugin["pin"] for role, plugin in self.plugins.items()}] if self.plugins else []
+        )
+        return digest_json([self.kind, KINDS[self.kind].version, self.config, inputs, *pins])
 
     def job(self) -> Job:
         """What a worker needs, in the form that JSON gives back."""

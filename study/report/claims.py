@@ -8,6 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import pandas as pd
 
 from study.metrics import LABELS
+from study.plan.recipe import Recipe
 from study.report.published import published_cells
 from study.report.runs import Axes, Cell, Run, describe
 from study.report.statistics import Effect, holm, verdict
@@ -119,16 +120,33 @@ def effect_columns(
         for name, what in left_out.items()
         if counts[name][0] == 1 and (name != "recordings" or has_recordings)
     ]
-    return rows, notes
+    return rows, notes + run.record["corpus"].get("notes", [])
+
+
+def _cells_for(run: Run, claim: dict[str, Any]) -> list[tuple[str, Axes, Cell]]:
+    """With the facts that the claim names, whether or not they are axes of this run."""
+    named = {claim["axis"], *claim["where"], *claim["more_where"]}
+    fixed = [
+        k for k in claim["where"] if k not in run.axes and k.split(".")[0] in Recipe.model_fields
+    ]
+    cells = []
+    for cell in run.cells:
+        facts = dict(cell.axes)
+        if fixed and (settings := cell.results[0]["recipe"]):
+            facts |= {key: Recipe(**settings).label(key) for key in fixed}
+        if "iteration" in named and cell.iteration:
+            facts["iteration"] = str(cell.iteration)
+        if cell.final or "iteration" in named:
+            cells.append((cell.method, facts, cell))
+    return cells
 
 
 def claim_tables(run: Run) -> list[Table]:
-    cells = [(cell.method, cell.axes, cell) for cell in run.cells if cell.final]
     labels, measured, extras, notes, tables = [], [], [], [], []
     for claim in run.config["claims"]:
         if not set(claim["methods"]) <= {*run.methods, "unprocessed"}:
             continue
-        found = contrasts(run, claim, cells, run.record["corpus"]["test_noise"])
+        found = contrasts(run, claim, _cells_for(run, claim), run.record["corpus"]["test_noise"])
         in_paper = contrasts(run, claim, *published_cells(run, claim["split"]))
         notes.append(f"({claim['name']}) {claim['text']}.")
         if not found:

@@ -36,8 +36,8 @@ def _best_epoch(run: Run, model: str) -> float | None:
     """A round of Fast IterNyTT counts on from the rounds before it."""
     if "epoch_steps" not in (history := run.document(model, "history.json")):
         return None
-    before = run.record["jobs"][model]["config"].get("within", [0])[0]
-    return float((before + history["best_step"]) / history["epoch_steps"])
+    before = run.record["jobs"][model]["config"].get("within") or [0]
+    return float((before[0] + history["best_step"]) / history["epoch_steps"])
 
 
 def cost_tables(run: Run) -> list[Table]:
@@ -51,14 +51,17 @@ def cost_tables(run: Run) -> list[Table]:
         [fmean(x) for x in zip(*(_spent(run, r["model"]) for r in c.results), strict=True)]
         for c in cells
     ]
-    unit = [s for c, (_, s) in zip(cells, spent, strict=True) if c.method == "nytt"]
+    plain = [(c.axes, s) for c, (_, s) in zip(cells, spent, strict=True) if c.method == "nytt"]
     rows = []
     for cell, (steps, seconds) in zip(cells, spent, strict=True):
         epochs = [e for r in cell.results if (e := _best_epoch(run, r["model"])) is not None]
+        # NyTT under the same settings, as far as the two share them.
+        unit = [s for axes, s in plain if all(axes.get(k, v) == v for k, v in cell.axes.items())]
+        ratio = f"{seconds / fmean(unit):.2f}" if unit else "-"
         rows.append(
             [METHODS[cell.method].label, *(cell.axes.get(axis, "") for axis in run.axes)]
             + [f"{fmean(epochs):,.0f}" if epochs else "-", f"{steps:,.0f}", f"{seconds:,.1f}"]
-            + ([f"{seconds / fmean(unit):.2f}"] if unit else [])
+            + ([ratio] if plain else [])
         )
     columns = [
         "Method",
@@ -66,7 +69,7 @@ def cost_tables(run: Run) -> list[Table]:
         "Best epoch",
         "Steps",
         "Seconds",
-        *(["Over NyTT"] if unit else []),
+        *(["Over NyTT"] if plain else []),
     ]
     note = (
         "Means over seeds. Steps and seconds include the trainings that a method builds on, and "

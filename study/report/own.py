@@ -8,6 +8,8 @@ from study.report.tables import Table
 from study.runner.record import Record
 from study.store import Store
 
+FEWEST = 3  # recordings that a median may rest on
+
 
 def own_report(record: Record, store: Store) -> tuple[list[Table], list[Example]]:
     if (key := record["extras"]["check"]) in record["unmade"]:
@@ -24,7 +26,8 @@ def own_report(record: Record, store: Store) -> tuple[list[Table], list[Example]
     columns = [
         [row[name] for row in found if row[name] is not None] for name in ("drop_db", "kept")
     ]
-    rows = [line("Median", *(median(values) if values else None for values in columns))]
+    medians = [median(values) if len(values) >= FEWEST else None for values in columns]
+    rows = [line("Median", *medians)] if medians != [None, None] else []
     rows += [line(row["name"], row["drop_db"], row["kept"]) for row in found]
     notes = [
         "The noise floor is the power in the pauses. Events are what rises 10 dB over the floor "

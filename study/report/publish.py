@@ -2,11 +2,10 @@
 
 import base64
 import json
-from contextlib import suppress
+from collections import Counter
 from pathlib import Path
 
 import jinja2
-from filelock import FileLock
 
 from study.console import say
 from study.report import charts
@@ -14,23 +13,23 @@ from study.report.claims import claim_tables
 from study.report.corpus import corpus_table
 from study.report.costs import cost_tables
 from study.report.examples import Example, examples
+from study.report.folder import write_report
 from study.report.grid import grid_tables
 from study.report.grid_charts import grid_charts
 from study.report.noise import noise_tables
 from study.report.own import own_report
 from study.report.runs import Run
-from study.report.sheets import sheets
+from study.report.sheets import device_of, sheets
 from study.report.tables import Table
 from study.runner.record import Record
 from study.store import Store
-from study.store.files import write_atomically
 
 # Tables, figures, audio, further files, and how many scores failed.
 Content = tuple[list[Table], list[charts.Chart], list[Example], dict[str, bytes], int]
 
 
-def publish(record: Record, store: Store, out: Path) -> tuple[bool, list[str]]:
-    """Says whether every score succeeded, and names the files in the report's folder."""
+def publish(record: Record, store: Store, out: Path) -> tuple[bool, dict[str, bytes]]:
+    """Says whether every score succeeded, and gives the files of the report's folder."""
     with charts.styled():
         tables, figures, heard, files, failed = (_own if "own" in record else _study)(record, store)
     for table in tables:
@@ -46,6 +45,7 @@ def publish(record: Record, store: Store, out: Path) -> tuple[bool, list[str]]:
     pages.filters["base64"] = lambda data: base64.b64encode(data).decode()
     page = pages.get_template("page.html").render(
         record=record,
+        devices=(devices := _devices(record, store)),
         tables=tables,
         figures=figures,
         examples=heard,
@@ -53,8 +53,10 @@ def publish(record: Record, store: Store, out: Path) -> tuple[bool, list[str]]:
     )
     files["report.html"] = page.encode()
     summary = {key: value for key, value in record.items() if key not in ("jobs", "results")}
-    files["run.json"] = json.dumps({**summary, "files": list(files)}, indent=1).encode()
-    _replace(out / record["study"], files)
+    files["run.json"] = json.dumps(
+        {**summary, "devices": devices, "files": list(files)}, indent=1
+    ).encode()
+    write_report(out, record["study"], files)
 
     for table in tables:
         if table.in_terminal:
@@ -62,7 +64,13 @@ def publish(record: Record, store: Store, out: Path) -> tuple[bool, list[str]]:
     print(f"Report: {out / record['study'] / 'report.html'}")
     if failed:
         say(f"{failed} scores failed; utterances.csv gives the reasons")
-    return not failed, list(files)
+    return not failed, files
+
+
+def _devices(record: Record, store: Store) -> dict[str, int]:
+    """How many trainings ran on each, in this run or in the one that stored them."""
+    trainings = (k for k, job in record["jobs"].items() if job["kind"] in ("train", "dictionary"))
+    return Counter(filter(None, (device_of(store, key) for key in trainings)))
 
 
 def _study(record: Record, store: Store) -> Content:
@@ -85,15 +93,3 @@ def _study(record: Record, store: Store) -> Content:
 def _own(record: Record, store: Store) -> Content:
     tables, heard = own_report(record, store)
     return tables, [], heard, {}, 0
-
-
-def _replace(folder: Path, files: dict[str, bytes]) -> None:
-    """Remove what is left of the last report, and nothing that a user put beside it."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".lock"):
-        with suppress(OSError, ValueError, KeyError):
-            for name in set(json.loads((folder / "run.json").read_bytes())["files"]) - set(files):
-                if (folder / name).resolve().is_relative_to(folder.resolve()):
-                    (folder / name).unlink(missing_ok=True)
-        for name, data in files.items():
-            write_atomically(folder / name, data)

@@ -122,6 +122,12 @@ def _all_trials(run: Run) -> Table:
     return table
 
 
+def _used(run: Run, settings: dict[str, Any]) -> dict[str, Any]:
+    """Without those that the winner has no use for, such as SNR_y in iterations that it lacks."""
+    idle = {"snr_y_later"} if settings["iterations"] == 1 else set()
+    return {key: value for key, value in settings.items() if key not in idle}
+
+
 def winner_files(run: Run) -> dict[str, bytes]:
     """`winner.yaml`, or with several data conditions `winner-1.yaml` and so on."""
     keys = ("preset", "task", "degradation", "data", "corpus", "data_seed", "test_snr", "metrics")
@@ -132,7 +138,7 @@ def winner_files(run: Run) -> dict[str, bytes]:
     for condition, trial in winners(run).items():
         several = len(run.record["search"]["conditions"]) > 1
         title = f"Trial {trial['name']} of {run.record['study']}, run {run.record['run']}"
-        study = {"title": title, **kept, "methods": methods, **trial["recipe"]}
+        study = {"title": title, **kept, "methods": methods, **_used(run, trial["recipe"])}
         text = yaml.safe_dump(study, sort_keys=False, allow_unicode=True, default_flow_style=None)
         files[f"winner-{condition + 1}.yaml" if several else "winner.yaml"] = text.encode()
     return files

@@ -5,6 +5,7 @@ from typing import Any
 from study.report.csvtext import as_csv
 from study.report.examples import model_path
 from study.report.runs import Run
+from study.store import Store
 
 PER_UTTERANCE = [
     "utterance",
@@ -16,6 +17,11 @@ PER_UTTERANCE = [
     "status",
     "reason",
 ]
+
+
+def device_of(store: Store, key: str) -> str:
+    manifest = store.get(f"stages/{key}")
+    return str(manifest.get("device", "not recorded")) if manifest else ""
 
 
 def sheets(run: Run) -> dict[str, bytes]:
@@ -30,7 +36,9 @@ def sheets(run: Run) -> dict[str, bytes]:
             utterances += [[*head, *[None] * 4, m, None, "missing", reason] for m in run.metrics]
         if result["model"]:
             head = [result["method"], result["iteration"], result["seed"], *axes]
-            models.append([*head, model_path(run, result["model"])])
+            models.append(
+                [*head, model_path(run, result["model"]), device_of(run.store, result["model"])]
+            )
         for split, key in result["scores"].items():
             head = [result["method"], result["iteration"], result["seed"], *axes, split]
             for metric in run.record["jobs"][key]["config"]["metrics"]:
@@ -44,7 +52,7 @@ def sheets(run: Run) -> dict[str, bytes]:
             utterances += [[*head, *(row[c] for c in PER_UTTERANCE)] for row in run.rows(key)]
     head = ["method", "iteration", "seed", *run.axes, "split"]
     return {
-        "models.csv": as_csv([[*head[:-1], "path"], *models]),
+        "models.csv": as_csv([[*head[:-1], "path", "device"], *models]),
         "results.csv": as_csv([[*head, "metric", "value", "count", "status"], *means]),
         "utterances.csv": as_csv([[*head, *PER_UTTERANCE], *utterances]),
     }

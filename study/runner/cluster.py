@@ -6,9 +6,12 @@ import signal
 import threading
 import time
 import uuid
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+from study import janitor
 from study.errors import BadInput
 from study.hardware import Hardware, describe_hardware, usable_cpus
 from study.plan.spec import Resources
@@ -48,7 +51,8 @@ class Cluster:
             return
         quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
         if not self.remote:
-            ray.init("local", include_dashboard=False, **quiet)
+            with janitor.adopting():
+                ray.init("local", include_dashboard=False, **quiet)
             # Ray may count fewer than we did, as in a container.
             if lack := self._lack([self.totals()]):
                 raise BadInput(f"resources: {lack}")
@@ -137,6 +141,29 @@ class Cluster:
         trainers = [node for node in self.nodes if node["gpus"] or not self.gpu] or self.nodes
         fast = all(node["gpu_bf16"] if self.gpu else node["cpu_bf16"] for node in trainers)
         return "bf16" if fast else "fp32"
+
+    def on_each_gpu_node(self, check: Callable[[], str | None]) -> Iterator[str]:
+        """What a check finds wrong, run with a trial's share of a GPU. A busy node is skipped."""
+        import ray
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy as OnNode
+
+        task = ray.remote(num_cpus=0, num_gpus=self.shapes["gpu"]["GPU"], max_calls=1)(
+            lambda: check()
+        )
+        replies = {
+            task.options(scheduling_strategy=OnNode(node["NodeID"], soft=False)).remote(): node
+            for node in _worker_nodes()
+            if node["Resources"].get("GPU")
+        }
+        done, late = ray.wait(
+            list(replies), num_returns=len(replies), timeout=max(60, self.resources.wait_s)
+        )
+        for reply in late:
+            ray.cancel(reply, force=True)
+        for reply in done:
+            with suppress(ray.exceptions.RayError):  # it was lost. Each trial checks again.
+                if fault := ray.get(reply):
+                    yield f"node {replies[reply]['NodeName']}: {fault}"
 
     def _probe_nodes(self, store: Store, corpus_files: list[str], write: bool) -> list[Hardware]:
         import ray

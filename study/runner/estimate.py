@@ -1,26 +1,19 @@
 """How long a plan will take, from training steps timed on this machine."""
 
 import json
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 from datetime import timedelta
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
 
-import numpy as np
-
-from study.audio.bank import LEVEL, Bank, Signals, write_bank
-from study.degradations import Degradation
 from study.plan.stage import Stage
 from study.runner.cluster import Cluster
+from study.runner.rehearsal import step_shape, trainer_on_noise
 from study.runner.schedule import Schedule
 from study.stages import KINDS
-from study.stages.context import Context
-from study.store import Store
 from study.store.files import digest_json, write_atomically
 
 MAX_TIMED, STEP_S, TIMED_S = 6, 0.3, 0.4
@@ -36,24 +29,25 @@ def estimate_time(schedule: Schedule, cluster: Cluster, cache: Path) -> str:
         return "No time is estimated, since the cluster's nodes are unlike this machine."
     paces: dict[str, float] = {}  # measured seconds over the planned cost, for each shape of step
     for stage in missing:
-        if stage.kind == "train" and _shape(stage) not in paces and len(paces) < MAX_TIMED:
+        if stage.kind == "train" and step_shape(stage) not in paces and len(paces) < MAX_TIMED:
             path = (
-                cache / f"step-{digest_json([_shape(stage), cluster.local, cluster.shapes])}.json"
+                cache
+                / f"step-{digest_json([step_shape(stage), cluster.local, cluster.shapes])}.json"
             )
             with suppress(OSError, ValueError):
-                paces[_shape(stage)] = float(path.read_text())
-            if _shape(stage) not in paces:
+                paces[step_shape(stage)] = float(path.read_text())
+            if step_shape(stage) not in paces:
                 # In a thread of its own, as in a trial, so the caller's keeps its arithmetic.
                 with ThreadPoolExecutor(1) as thread:
                     seconds = thread.submit(
                         time_step, stage, cluster.resources.cpus, cluster.gpu
                     ).result()
-                paces[_shape(stage)] = seconds * stage.config["training"]["steps"] / stage.cost
-                write_atomically(path, json.dumps(paces[_shape(stage)]).encode())
+                paces[step_shape(stage)] = seconds * stage.config["training"]["steps"] / stage.cost
+                write_atomically(path, json.dumps(paces[step_shape(stage)]).encode())
     usual, work = fmean(paces.values() or [1]), 0.0
     chain: dict[str, float] = {}
     for stage in missing:
-        pace = paces.get(_shape(stage), usual) if KINDS[stage.kind].uses_gpu else 1
+        pace = paces.get(step_shape(stage), usual) if KINDS[stage.kind].uses_gpu else 1
         work += (seconds := stage.cost * pace + TRIAL_S)
         chain[stage.key] = seconds + max(
             (chain.get(s.key, 0) for s in stage.inputs.values()), default=0
@@ -66,42 +60,16 @@ def estimate_time(schedule: Schedule, cluster: Cluster, cache: Path) -> str:
     return f"It should take about {total} with {slots} at a time, {how}.{early}"
 
 
-def _shape(stage: Stage) -> str:
-    training = stage.config.get("training", {})
-    sizes = [
-        training.get(key)
-        for key in ("batch_size", "micro_batch_size", "segment_s", "precision", "loss")
-    ]
-    return digest_json(
-        [sizes, *map(stage.config.get, ("model", "objective", "plugins", "sample_rate"))]
-    )
-
-
 def time_step(stage: Stage, cpus: int, gpu: bool) -> float:
     """Seconds for one real step on noise. A CPU takes part of a slow batch, and that is scaled."""
-    from study.stages.train import make_trainer
-    from study.training.batches import Data
-    from study.training.device import prepare_device
+    from study.training.device import prepare_device, require_gpu
 
-    training, rate, device = (
-        stage.config["training"],
-        stage.config["sample_rate"],
-        prepare_device(cpus, gpu),
-    )
-    share = 1 if device == "cuda" else min(1, STEP_S * training["steps"] / stage.cost)
+    if gpu:
+        require_gpu()
+    training, device = stage.config["training"], prepare_device(cpus, gpu)
+    share = 1 if gpu else min(1, STEP_S * training["steps"] / stage.cost)
     batch = max(1, round(share * training["batch_size"]))
-    brief = {"batch_size": batch, "steps": 10**6, "validate_every": 10**6, "validation_pairs": 1}
-    config = {k: v for k, v in stage.config.items() if k != "within"} | {
-        "training": training | brief
-    }
-    job = replace(stage, config=config, inputs={}).job()
-    with tempfile.TemporaryDirectory() as folder:
-        noise = np.random.default_rng(0).normal(
-            0, LEVEL, (2, round(2 * rate * training["segment_s"]))
-        )
-        write_bank(Path(folder), ((signal.astype(np.float32), {}) for signal in noise))
-        data = Data(Signals([Bank(Path(folder))]), np.array([False, True]), Degradation(), rate)
-        trainer = make_trainer(Context(job, Store(folder), device=device), data)
+    with trainer_on_noise(stage.job(), batch, device) as trainer:
         list(islice(steps := trainer.run(), 5 if share == 1 else 1))
         began, taken = time.perf_counter(), 0
         while time.perf_counter() - began < TIMED_S:

@@ -116,6 +116,8 @@ class Schedule:
                 fault = Fault(cause="lost", message=f"its input {fault['message']} is damaged")
             self.faults[key] = fault
             self._settle(key, "failed")
+            if fault["cause"] == "gpu":
+                self.abandon("the study stopped, since a GPU could not be used")
 
     def remake(self, key: str) -> None:
         """Look again at a stage that was thought to be stored."""

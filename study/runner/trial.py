@@ -37,8 +37,10 @@ class StageTrial(tune.Trainable):
     def work(self, config: dict[str, Any]) -> None:
         job, device = json.loads(config["job"]), "cpu"
         if KINDS[job["kind"]].uses_gpu:
-            from study.training.device import prepare_device
+            from study.training.device import prepare_device, require_gpu
 
+            if "GPU" in config["shape"]:
+                require_gpu()
             device = prepare_device(config["shape"]["CPU"], "GPU" in config["shape"])
         run_stage(Context(job, self._store, self._advance, device, config["checkpoint_s"]))
 

@@ -5,7 +5,6 @@ import io
 import json
 import logging
 import os
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from ray.tune.experiment import Trial
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
+from study import janitor
 from study.runner.cluster import Cluster
 from study.runner.progress import Progress
 from study.runner.schedule import Pool, Schedule
@@ -169,7 +169,7 @@ def run_trials(
         logging.getLogger(name).setLevel(logging.CRITICAL)
     schedule.start_tuning()
     dispatcher = Dispatcher(schedule, cluster, progress, store_uri, advance)
-    with tempfile.TemporaryDirectory(prefix="nytt-tune-") as scratch:
+    with janitor.scratch_folder("tune") as scratch:
         tuner = tune.Tuner(
             tune.with_resources(
                 trial, lambda config: tune.PlacementGroupFactory([config["shape"]])
@@ -182,7 +182,7 @@ def run_trials(
                 trial_dirname_creator=lambda trial: trial.trial_id,
             ),
             run_config=tune.RunConfig(
-                storage_path=scratch,
+                storage_path=str(scratch),
                 verbose=0,
                 callbacks=[Watchdog(dispatcher)],
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),

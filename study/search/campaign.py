@@ -51,7 +51,7 @@ class SearchCampaign:
         except Lacking as reason:
             raise BadInput(f"search: {reason}") from None
         what = self._search.model_dump(mode="json", exclude={"trials", "parallel"})
-        self._name = digest_json([what, defaults, protocol.corpus_key()])
+        self._name = digest_json([what, defaults, self._baseline.scores["dev"].key])
         while self._count < self._search.trials and (params := store.get(self._slot())):
             self._add_trial(params["params"])
         self._adopt_grid_points()

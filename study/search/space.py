@@ -16,6 +16,7 @@ from study.plan.tasks import TEST_SET
 Params = dict[str, Any]  # as Optuna has them: numbers for ranges, and labels for choices
 DATA_KEYS = ("n_obs", "snr_x", "rt60_obs", "clean_share", "targets")
 MAX_CONDITIONS = 100
+SAMPLES = 16
 
 
 class Space:
@@ -49,7 +50,9 @@ class Space:
         if count > search.trials:
             raise BadInput(f"search.trials: needs at least {count}, one for each data condition")
         self.conditions = [dict(zip(data, p, strict=True)) for p in product(*data.values())]
+        self.samples: list[Recipe] = []
         self._check()
+        self.samples += map(self.recipe, self.conditions[:SAMPLES])
 
     def _labels(self, key: str, values: list[Any]) -> list[str]:
         if key.endswith((".low", ".high")):
@@ -88,11 +91,11 @@ class Space:
         for attempt in range(200):
             params = self.draw(study.ask(), self.conditions[attempt % len(self.conditions)])
             try:
-                self.recipe(params)
+                self.samples.append(self.recipe(params))
                 unproven -= set(params)
             except BadInput as error:
                 errors |= dict.fromkeys(params, error)
-            if not unproven:
+            if not unproven and attempt >= SAMPLES:
                 return
         key = min(unproven)
         raise errors.get(key) or BadInput(f"search.space: {key}: its `when` is never met")

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from study.arrays import Audio
 from study.audio.bands import mel_triangles
+from study.models.levels import sounding
 from study.models.stft import Stft
 from study.separation import nmf
 from study.separation.settings import Nmf
@@ -22,23 +23,26 @@ class Analysis:
     def __init__(self, settings: Nmf, sample_rate: int, device: str | torch.device) -> None:
         self.stft, self._settings = Stft(*settings.window_and_hop(sample_rate)).to(device), settings
         self._hz = torch.fft.rfftfreq(self.stft.size, 1 / sample_rate, device=device)
+        self._frames_per_s = sample_rate / self.stft.hop
         self._mel = None
         if settings.mel_bands:
             triangles = mel_triangles(len(self._hz), settings.mel_bands, sample_rate)
             self._mel = torch.from_numpy(triangles).to(device)
 
     def spectrum(self, samples: Audio) -> Tensor:
-        spectrum: Tensor = self.stft(torch.tensor(samples, device=self._hz.device)[None])
+        """(channels, frames, bins), of one channel or of (channels, samples)."""
+        spectrum: Tensor = self.stft(torch.tensor(np.atleast_2d(samples), device=self._hz.device))
         return spectrum
 
     def features(self, spectrum: Tensor, high_pass: bool = False) -> Tensor:
         """(bins or bands, frames), scaled so that a frame's square norm is 1 on average."""
-        sizes = spectrum[0].abs().T
+        sizes = spectrum.abs().mean(0).T
         if high_pass and (corner := self._settings.high_pass_hz):  # a Butterworth filter's gain
             sizes = sizes * (1 + (corner / self._hz[:, None]) ** (2 * HIGH_PASS_ORDER)).rsqrt()
         sizes = sizes / sizes.max().clamp(min=1e-30)
         sizes = (sizes if self._mel is None else self._mel @ sizes) ** self._settings.exponent
-        scaled: Tensor = sizes / sizes.square().sum(0).mean().sqrt().clamp(min=1e-30)
+        weights = sounding(spectrum.abs().square().mean((0, 2))[None], self._frames_per_s)[0]
+        scaled: Tensor = sizes / (sizes.square().sum(0) @ weights).sqrt().clamp(min=1e-30)
         return scaled
 
     def to_bins(self, masks: Tensor) -> Tensor:

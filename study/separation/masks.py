@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from study.arrays import Audio
+from study.audio.silence import without_offset
 from study.separation.activations import activate
 from study.separation.dictionaries import Analysis
 from study.separation.settings import Nmf
@@ -15,9 +16,13 @@ from study.separation.settings import Nmf
 def separate(
     mixtures: Sequence[Audio], dictionaries: Sequence[Tensor], sample_rate: int, settings: Nmf
 ) -> list[Audio]:
-    """For each mixture, an array (speakers, samples) that sums to it."""
+    """For each mixture, its speakers along a new first axis. They sum to it.
+
+    A mixture may be (channels, samples). Its channels share masks, so each voice keeps its place.
+    """
     analysis = Analysis(settings, sample_rate, dictionaries[0].device)
-    spectra = [analysis.spectrum(mixture) for mixture in mixtures]
+    centred = [without_offset(mixture, sample_rate) for mixture in mixtures]
+    spectra = [analysis.spectrum(mixture) for mixture in centred]
     features = torch.cat([analysis.features(spectrum) for spectrum in spectra], dim=1)
     rows, _ = activate(features, torch.cat([*dictionaries]), settings.sparsity, settings.iterations)
     own = torch.split(rows, [len(atoms) for atoms in dictionaries])
@@ -27,10 +32,13 @@ def separate(
         (sizes.clamp(min=1e-30).log() * (power / settings.exponent)).softmax(0)
     )
     each = torch.split(masks, [spectrum.shape[1] for spectrum in spectra], dim=2)
-    return [
-        analysis.stft.masked_inverse(spectrum, mask.mT, len(mixture)).cpu().numpy()
-        for mixture, spectrum, mask in zip(mixtures, spectra, each, strict=True)
-    ]
+    separated = []
+    for mixture, sound, spectrum, mask in zip(mixtures, centred, spectra, each, strict=True):
+        length = mixture.shape[-1]
+        channels = [analysis.stft.masked_inverse(one[None], mask.mT, length) for one in spectrum]
+        voices = torch.stack(channels, dim=1).cpu().numpy().reshape(-1, *mixture.shape)
+        separated.append(voices + (mixture - sound) / len(voices))
+    return separated
 
 
 @torch.inference_mode()

@@ -4,7 +4,7 @@ A whole stage has `run(context, folder)`. A sharded one has `shards(job, store)`
 ranges of items, and `signals(context, items)`, which yields their part of a bank.
 """
 
-from typing import Any, NamedTuple, NotRequired, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 
 class Kind(NamedTuple):
@@ -17,24 +17,32 @@ class Kind(NamedTuple):
 
 MODEL_FILE = "model.safetensors"
 KINDS = {
-    "prepare": Kind(1, sharded=True),
+    "prepare": Kind(2, sharded=True),
     "synthesise": Kind(1, sharded=True),
     "rooms": Kind(1, sharded=True),
-    "degrade": Kind(1, sharded=True),
+    "degrade": Kind(2, sharded=True),
     "pair": Kind(1, sharded=True),
-    "gather": Kind(1, transient=True),
-    "pauses": Kind(1),
-    "blend": Kind(1),
-    "train": Kind(1, uses_gpu=True, precious=True),
-    "dictionary": Kind(2, uses_gpu=True, precious=True),
-    "separator": Kind(1, precious=True),
-    "enhance": Kind(1, uses_gpu=True, transient=True),
-    "separate": Kind(2, uses_gpu=True, transient=True),
-    "score": Kind(1, precious=True),
-    "score_pair": Kind(1, precious=True),
-    "describe": Kind(1, precious=True),
-    "inspect": Kind(1, precious=True),
+    "gather": Kind(2, transient=True),
+    "pauses": Kind(2),
+    "blend": Kind(2),
+    "train": Kind(2, uses_gpu=True, precious=True),
+    "dictionary": Kind(3, uses_gpu=True, precious=True),
+    "separator": Kind(2, precious=True),
+    "enhance": Kind(2, uses_gpu=True, transient=True),
+    "separate": Kind(3, uses_gpu=True, transient=True),
+    "score": Kind(2, precious=True),
+    "score_pair": Kind(2, precious=True),
+    "describe": Kind(2, precious=True),
+    "inspect": Kind(2, precious=True),
 }
+
+
+class Pinned(TypedDict):
+    """A plug-in, as it was when the study was planned."""
+
+    name: str
+    options: dict[str, Any]
+    pin: str
 
 
 class Job(TypedDict):
@@ -43,4 +51,4 @@ class Job(TypedDict):
     config: dict[str, Any]
     inputs: dict[str, str]  # keys, by role
     paths: list[Any] | None
-    plugins: NotRequired[dict[str, str]]
+    plugins: dict[str, Pinned]  # by role

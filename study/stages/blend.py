@@ -25,7 +25,7 @@ OCTAVES, COLOUR_DB = 0.5, 6
 def run(context: Context, folder: Path) -> None:
     config, pauses = context.job["config"], context.bank("pauses")
     given = context.bank("added_noise") if "added_noise" in context.job["inputs"] else None
-    own = pause_noise(pauses, config.get("needed", False))
+    own = pause_noise(pauses, needed=given is None)
     if not own and not given:
         raise BadInput("the recordings have no pauses to take noise from; give --noise")
     recordings = len(set(given.column("group"))) if given else 1

@@ -35,10 +35,14 @@ class Context:
 
     def plugin(self, role: str) -> str | None:
         """Where a role's plug-in is, if it has one."""
-        name = self.job.get("plugins", {}).get(role)
-        if name and plugins.pin(name) != self.job["config"]["plugins"][role]:
-            raise BadInput(f"plug-in {name}: changed after the study began; run again")
-        return name
+        if not (plugin := self.job["plugins"].get(role)):
+            return None
+        if plugins.pin(plugin["name"], plugin["options"]) != plugin["pin"]:
+            raise BadInput(
+                f"plug-in {plugin['name']}: it, or a file that it names, changed after the study "
+                "began; run again"
+            )
+        return plugin["name"]
 
     def signals(self, part: int | None = None) -> tuple[Signals, list[Row]]:
         """The input `signals`, with `noise` mixed in if there is any, and a row of labels each.

@@ -23,14 +23,15 @@ from study.streams import even_quantiles, stream
 def degradation_of(context: Context, snr: Any = None) -> Degradation:
     """The one that a stage's config describes, or the same at other SNRs."""
     config = context.job["config"]
-    kind = config.get("degradation", "noise")
+    added = config["added"]
+    kind = added["name"]
     if kind == "none":
         return Degradation()
     if kind == "reverberation":
         from study.degradations.reverberation import Reverberation  # SciPy takes a while to load
 
-        return Reverberation(context.bank("rirs"), Uniform(**config["rt60_s"]))
-    levels = parse_snr(snr or config["snr_y"])
+        return Reverberation(context.bank("rirs"), Uniform(**added["rt60_s"]))
+    levels = parse_snr(snr or added["snr"])
     if kind == "noise":
         return AddedNoise(context.bank("added_noise"), levels)
     plugin = context.plugin("degradation")

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from safetensors.torch import save_file
 
-from study.separation.dictionaries import learn_dictionary
+from study.audio.bank import Row
+from study.separation.dictionaries import Phones, learn_dictionary
 from study.separation.settings import Nmf
 from study.stages import MODEL_FILE
 from study.stages.context import Context
@@ -19,8 +20,17 @@ def run(context: Context, folder: Path) -> None:
         Nmf(**config["nmf"]),
         config["seed"],
         context.device,
-        config.get("phones"),
+        config["phones"] and list(map(_shifted, config["phones"], speech.rows)),
     )
     save_file({"atoms": atoms.cpu().contiguous()}, folder / MODEL_FILE)
     curve = [{"step": step, "train": value} for step, value in enumerate(objectives, 1)]
     (folder / "history.json").write_text(json.dumps({"curve": curve}))
+
+
+def _shifted(phones: Phones, row: Row) -> Phones:
+    """At their times in the audio that is left without its silences."""
+
+    def moved(time: float) -> float:
+        return time - sum(min(max(time, start), stop) - start for start, stop in row["removed_s"])
+
+    return [(moved(start), moved(end), label) for start, end, label in phones]

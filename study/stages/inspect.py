@@ -6,13 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from study.arrays import Audio
-from study.audio.bands import band_powers
+from study.audio.bands import HOP_S, band_powers
 from study.audio.bank import levelled
 from study.audio.files import to_flac
 from study.audio.pauses import pause_frames, pause_noise
 from study.stages.context import Context
 
 EVENT_OVER_FLOOR, HEARD, NOISE_S = 10, 3, 30
+SHORTEST_S = 1  # of a recording that can be judged
+EVENTS_S = 0.1  # the least that a share can rest on
+SPILL = 1e-3
 
 
 def run(context: Context, folder: Path) -> None:
@@ -35,10 +38,16 @@ def run(context: Context, folder: Path) -> None:
 
 def compare(before: Audio, after: Audio, rate: int) -> tuple[float | None, float | None]:
     """The drop in the noise floor in dB, and the share of the events' energy that is kept."""
+    if len(before) < SHORTEST_S * rate:
+        return None, None
     old, new = band_powers(before, rate).astype(float), band_powers(after, rate).astype(float)
     if not (pauses := pause_frames(old.astype(np.float32))).any():
         return None, None
     floor = old[pauses].mean(0)
-    events = old > EVENT_OVER_FLOOR * floor
-    kept = float(new[events].sum() / (old - floor)[events].sum()) if events.any() else None
-    return float(10 * np.log10(floor.sum() / (new[pauses].mean(0).sum() + 1e-30))), kept
+    drop_db = float(10 * np.log10(floor.sum() / (new[pauses].mean(0).sum() + 1e-30)))
+    # A faint band holds mostly what spills from loud ones, and a mask spills too.
+    events = (old > EVENT_OVER_FLOOR * floor) & (old > SPILL * old.sum(1, keepdims=True))
+    if events.any(1).sum() * HOP_S < EVENTS_S:
+        return drop_db, None
+    own = old - floor
+    return drop_db, float(np.minimum(new, own)[events].sum() / own[events].sum())

@@ -1,19 +1,19 @@
-"""Decode or generate clips, at one rate and one level."""
+"""Decode or generate clips, at one rate and one level, with no DC offset."""
 
 import json
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import accumulate, groupby
 from pathlib import Path
 
 from study.arrays import Audio
 from study.audio import files
 from study.audio.bank import INDEX, Row, levelled
+from study.audio.silence import silences, without, without_offset
 from study.errors import BadInput
 from study.stages import Job
 from study.stages.context import Context
 from study.store import Store
-from study.store.files import digest_file
+from study.store.files import digest_unchanged
 
 SHARD_S = 300
 
@@ -34,12 +34,6 @@ def ranges(labels: list[object]) -> list[range]:
     return [range(end - size, end) for size, end in zip(sizes, accumulate(sizes), strict=True)]
 
 
-@lru_cache(maxsize=4096)
-def _digest(path: Path, changed_ns: int) -> str:
-    """Kept, since a long file has segments in many shards."""
-    return digest_file(path)
-
-
 def signals(context: Context, items: range) -> Iterator[tuple[Audio, Row]]:
     config, paths = context.job["config"], context.job["paths"] or []
     rate = config["sample_rate"]
@@ -47,7 +41,7 @@ def signals(context: Context, items: range) -> Iterator[tuple[Audio, Row]]:
         name, group, digest, seconds, *start = config["clips"][item]
         if path := paths[item]:
             sources = [Path(file) for file in ([path] if isinstance(path, str) else path)]
-            if "-".join(_digest(file, file.stat().st_ctime_ns) for file in sources) != digest:
+            if "-".join(map(digest_unchanged, sources)) != digest:
                 raise BadInput(f"{sources[0]}: changed after the study began; run again")
             span = (start[0], seconds) if start else None
             samples, *clean = (files.read(source, rate, span) for source in sources)
@@ -58,7 +52,10 @@ def signals(context: Context, items: range) -> Iterator[tuple[Audio, Row]]:
             from study.corpus.sounds import render  # SciPy takes a while to load
 
             samples = render(digest, rate)
+        # Silences would count in an SNR. The gaps of noise that comes and goes are part of it.
+        removed = silences(samples if config["trim"] else samples[:0], rate)
+        samples = without_offset(without(samples, removed), rate) if len(samples) else samples
         if not samples.any():
             raise BadInput(f"{path}: nothing is left of it at {rate} Hz")
         labels = {"name": name, "group": group, "held_out": item >= config["held_out_from"]}
-        yield levelled(samples), labels
+        yield levelled(samples), {**labels, "removed_s": (removed / rate).tolist()}

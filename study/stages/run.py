@@ -8,7 +8,8 @@ from importlib import import_module
 from typing import Any, Literal, TypedDict
 
 from study.audio.bank import INDEX, Row, write_index, write_shard
-from study.errors import BadInput, Diverged
+from study.errors import BadInput, Diverged, UnusableGpu
+from study.hardware import cpu_name
 from study.stages import KINDS, Job
 from study.stages.context import Context
 from study.store import Damaged, FileFacts, Manifest, Store, describe_files
@@ -22,7 +23,7 @@ class Shard(TypedDict):
 
 class Fault(TypedDict):
     # `damaged`: the message is an input's key. `lost`: the worker or the store went away.
-    cause: Literal["damaged", "lost", "diverged", "error"]
+    cause: Literal["damaged", "lost", "diverged", "gpu", "error"]
     message: str
 
 
@@ -45,6 +46,7 @@ def run_stage(context: Context) -> Manifest:
                 files = describe_files(local)
             seconds = time.monotonic() - began
             manifest = Manifest(kind=job["kind"], folder=folder, files=files, seconds=seconds)
+            manifest["device"] = _device_name(context.device)
             inputs = [store.get(f"stages/{key}") for key in job["inputs"].values()]
             passing = (m for m in inputs if m and KINDS[m["kind"]].transient)
             manifest["input_seconds"] = sum(
@@ -52,6 +54,14 @@ def run_stage(context: Context) -> Manifest:
             )
     store.commit(job["key"], manifest)
     return manifest
+
+
+def _device_name(device: str) -> str:
+    if device == "cpu":
+        return f"CPU ({cpu_name()})"
+    import torch
+
+    return torch.cuda.get_device_name()
 
 
 def run_shard(context: Context, folder: str, items: range) -> Shard:
@@ -82,6 +92,8 @@ def fault_in(work: Callable[[], object]) -> Fault | None:
         return Fault(cause="damaged", message=error.args[0])
     except Diverged as error:
         return Fault(cause="diverged", message=str(error))
+    except UnusableGpu as error:
+        return Fault(cause="gpu", message=str(error))
     except BadInput as error:
         return Fault(cause="error", message=str(error))
     except OSError as error:

@@ -1,8 +1,7 @@
 """Train one network. Writes `model.safetensors` and `history.json`.
 
 Optional inputs: `start`, a model to go on from, and `validation`, a bank to validate on.
-Optional config: `objective` and `objective_options`; `validation_snr`; and `within`, the steps
-already taken and the total, when this is one round of a longer schedule.
+`within` is the steps already taken and the total, when this is one round of a longer schedule.
 """
 
 import json
@@ -36,20 +35,21 @@ def run(context: Context, folder: Path) -> None:
             store.save_checkpoint(key, trainer.checkpoint())
             saved = time.monotonic()
 
-    save_model(folder / MODEL_FILE, trainer.best_model())
+    model = trainer.best_model()
+    model.per_channel = context.job["config"]["added"]["name"] in ("clipping", "plugin")
+    save_model(folder / MODEL_FILE, model)
     history = {
         "curve": trainer.curve,
         "best_step": trainer.best_step,
         "epoch_steps": trainer.epoch_steps,
         "resumed_at": resumed_at,
-        "device": context.device,
     }
     (folder / "history.json").write_text(json.dumps(history))
 
 
 def make_trainer(context: Context, data: Data) -> Trainer[Enhancer]:
     config, model_plugin = context.job["config"], context.plugin("model")
-    objective = OBJECTIVES[config.get("objective", "nytt")](**config.get("objective_options", {}))
+    objective = OBJECTIVES[config["objective"]](**config["objective_options"])
 
     def build() -> Enhancer:
         if "start" in context.job["inputs"]:
@@ -65,22 +65,22 @@ def make_trainer(context: Context, data: Data) -> Trainer[Enhancer]:
         Seeds(config["seed"], config["iteration"], config["data_seed"]),
         context.device,
         objective,
-        plugins="plugins" in config,
-        within=config.get("within"),
+        plugins=bool(context.job["plugins"]),
+        within=config["within"],
     )
 
 
 def _data(context: Context) -> Data:
     config, (targets, labels) = context.job["config"], context.signals()
     held_out = np.array([row["held_out"] for row in labels])
-    from_speech = config.get("objective") == "noise2noise"
+    from_speech = config["objective"] == "noise2noise"
     data = Data(
         targets, held_out, degradation_of(context), config["sample_rate"], None, from_speech
     )
     if "validation" in context.job["inputs"]:
         bank, added = (
             context.bank("validation"),
-            degradation_of(context, config.get("validation_snr")),
+            degradation_of(context, config["validation_snr"]),
         )
         return replace(
             data, validation=Data(Signals([bank]), bank.column("held_out"), added, data.sample_rate)

@@ -30,6 +30,7 @@ class Manifest(TypedDict):
     files: dict[str, FileFacts]
     seconds: float
     input_seconds: NotRequired[float]  # of its transient inputs, whose own manifests go
+    device: NotRequired[str]  # that it ran on
 
 
 class Damaged(Exception):
@@ -62,7 +63,9 @@ class Store:
         try:
             marker = self.get("format")
             if create and marker is None:
-                self.put("format", {"format": FORMAT})
+                self.backend.create("format.json", _seal({"format": FORMAT}))
+                if (marker := self.get("format")) is None:
+                    raise OSError("its format.json is damaged, or is not ours; move that away")
         except OSError as error:
             raise BadInput(f"cannot use the store at {self.uri}: {error}") from None
         if marker and marker["format"] != FORMAT:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from study.paths import expand_home
 from study.store.files import digest_json
 
 
@@ -16,7 +17,7 @@ class NodeCache:
     """Keeps to its limit by dropping the least recently used folders that nobody holds."""
 
     def __init__(self) -> None:
-        self._root = Path(os.environ.get("NYTT_CACHE", "~/.cache/nytt")).expanduser() / "artifacts"
+        self._root = expand_home(os.environ.get("NYTT_CACHE", "~/.cache/nytt")) / "artifacts"
         self._limit = float(os.environ.get("NYTT_CACHE_GB", 50)) * 1e9
 
     @contextmanager

@@ -5,6 +5,7 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,17 @@ def digest_file(path: Path) -> str:
         while block := file.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()
+
+
+def digest_unchanged(path: Path) -> str:
+    """A file's digest. A large file is read again only once it has changed."""
+    stat = path.stat()
+    return _digest_at(path, stat.st_ctime_ns) if stat.st_size > 1 << 20 else digest_file(path)
+
+
+@lru_cache(maxsize=4096)
+def _digest_at(path: Path, changed_ns: int) -> str:
+    return digest_file(path)
 
 
 def digest_json(value: Any) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from study.paths import expand_home
 from study.store.backend import Entry
 from study.store.files import draft, write_atomically
 
@@ -14,7 +15,7 @@ class Folder:
     check_below_bytes = 32 << 20
 
     def __init__(self, root: Path) -> None:
-        self._root = root.expanduser().absolute()
+        self._root = expand_home(root).absolute()
         self.uri = str(self._root)
 
     def read(self, name: str) -> bytes:

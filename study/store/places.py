@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 
 from study.errors import BadInput
+from study.paths import expand_home
 from study.store import Store
 
 
 def out_folder(out: str | None) -> Path:
-    folder = Path(out or os.environ.get("NYTT_HOME") or "~/nytt-runs").expanduser().absolute()
+    folder = expand_home(out or os.environ.get("NYTT_HOME") or "~/nytt-runs").absolute()
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"--out: {folder} is not a folder")
     if "runtime_resources/working_dir_files" in folder.as_posix():

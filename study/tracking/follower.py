@@ -4,14 +4,14 @@ import json
 import queue
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
+from study import janitor
 from study.console import say
 from study.runner.record import Record
 from study.store import Store
@@ -24,7 +24,8 @@ class Follower:
     """Sends the writer the path of a request. It answers `.` as it works, then `ok` or a fault."""
 
     def __init__(self, store: Store, out: Path) -> None:
-        self._request = tempfile.TemporaryDirectory(prefix="nytt-mlflow-")
+        self._held = ExitStack()
+        self._request = self._held.enter_context(janitor.scratch_folder("mlflow"))
         self._writer = subprocess.Popen(
             [sys.executable, "-m", "study.tracking.writer", store.uri, str(out)],
             stdin=subprocess.PIPE,
@@ -42,7 +43,7 @@ class Follower:
             self._answers.put(line.strip())
         self._answers.put("its writer stopped")
 
-    def send(self, record: Record, files: list[str] | None = None) -> None:
+    def send(self, record: Record, files: dict[str, bytes] | None = None) -> None:
         """Ask for a record's finished trainings to be logged, and with `files`, its report."""
         self._sent, self._unanswered, self._last = (
             self._sent + 1,
@@ -50,8 +51,12 @@ class Follower:
             time.monotonic(),
         )
         with suppress(OSError):  # `wait` reports a writer that has not answered
-            path = Path(self._request.name, f"{self._sent}.json")
-            path.write_text(json.dumps({"record": record, "files": files}))
+            # Copies, since another run of the study may be writing its report just now.
+            for name, data in (files or {}).items():
+                (copy := self._request / "report" / name).parent.mkdir(parents=True, exist_ok=True)
+                copy.write_bytes(data)
+            path = self._request / f"{self._sent}.json"
+            path.write_text(json.dumps({"record": record, "report": files is not None}))
             print(path, file=self._writer.stdin, flush=True)
 
     def offer(self, record: Callable[[], Record]) -> None:
@@ -81,4 +86,4 @@ class Follower:
         with suppress(OSError):
             if self._writer.stdin:
                 self._writer.stdin.close()
-        self._request.cleanup()
+        self._held.close()

@@ -1,11 +1,13 @@
 """A record as MLflow runs: a parent for the study, and a child for each training and trial.
 
-Each run is tagged with what it stands for, so writing a record again adds nothing.
+Each run is tagged with what it stands for, so writing a record again adds nothing. A run also
+says what each of its scores was measured on. Scores of the same name on other audio get new runs.
 """
 
 import json
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -13,15 +15,17 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run
 
-from study.methods import bears_on
+from study.degradations.snr import describe_snr, parse_snr
+from study.plan.reads import every_setting
 from study.plan.recipe import Recipe, label
-from study.plan.tasks import TEST_SET, idle_settings
+from study.plan.tasks import TEST_SET
 from study.report.scores import mean_scores
 from study.runner.record import Record, added_families
 from study.store import Store
 from study.store.files import digest_json
 
 KEY, KIND, LOGGED, PARENT = "nytt.key", "nytt.kind", "nytt.logged", "mlflow.parentRunId"
+SCORED_ON = "nytt.scored_on"
 
 
 class RunLog:
@@ -42,15 +46,36 @@ class RunLog:
         )
         self._unmade = set(record["unmade"])
         self._experiment = self._open_experiment()
-        self._runs = {run.data.tags.get(KEY): run for run in self._existing()}
+        self._runs: dict[str, list[Run]] = defaultdict(list)
+        for run in self._existing():
+            self._runs[run.data.tags.get(KEY, "")].append(run)
+        self._unprocessed: dict[str, str] = {}
+        for result in record["results"]:
+            if result["method"] == "unprocessed":
+                self._unprocessed |= self._named_scores(result)
+        self._scored_on = {name: self._audio_of(key) for name, key in self._unprocessed.items()}
         about = {
             "study": record["study"],
             "preset": record["preset"],
             "corpus": record["corpus"]["name"],
+            **self._test_params(),
         }
         key = digest_json([record["study"], record["preset"], record["corpus"]["key"]])
         name = "{study} ({preset}, {corpus})".format(**about)
-        self._parent = self._open(key, "study", name, about).info.run_id
+        scores = self._scores(self._made(self._unprocessed), "unprocessed_")
+        self._parent = self._open(key, "study", name, about, scores).info.run_id
+
+    def _audio_of(self, score: str) -> str:
+        job = self._record["jobs"][score]
+        return digest_json([job["inputs"], *map(job["config"].get, ("snr", "sides"))])[:8]
+
+    def _fits(self, run: Run, scores: list[Metric]) -> bool:
+        """Whether its scores are of the same audio as ours."""
+        if SCORED_ON in run.data.tags:
+            known = json.loads(run.data.tags[SCORED_ON])
+            return all(known.get(name, audio) == audio for name, audio in self._scored_on.items())
+        # Up to 0.2.1 a run did not say, so its scores must vouch for it.
+        return all(run.data.metrics.get(score.key, score.value) == score.value for score in scores)
 
     def _open_experiment(self) -> str:
         if found := self._client.get_experiment_by_name(self._record["study"]):
@@ -71,21 +96,33 @@ class RunLog:
             if not (token := page.token):
                 return
 
-    def _open(self, key: str, kind: str, name: str, params: dict[str, Any]) -> Run:
-        if key not in self._runs:
-            tags = {KEY: key, KIND: kind}
-            self._runs[key] = self._client.create_run(self._experiment, tags=tags, run_name=name)
-        run = self._runs[key]
+    def _open(
+        self, key: str, kind: str, name: str, params: dict[str, Any], scores: list[Metric]
+    ) -> Run:
+        run = next((run for run in self._runs[key] if self._fits(run, scores)), None)
+        if run is None:
+            tags = {KEY: key, KIND: kind, SCORED_ON: json.dumps(self._scored_on)}
+            run = self._client.create_run(self._experiment, tags=tags, run_name=name)
+            self._runs[key].append(run)
+        known = json.loads(run.data.tags.get(SCORED_ON, "{}"))
+        if known | self._scored_on != known:
+            self._client.set_tag(run.info.run_id, SCORED_ON, json.dumps(known | self._scored_on))
         if not run.data.params:
             listed = [Param(name, label(value)) for name, value in params.items()]
             self._client.log_batch(run.info.run_id, params=listed)
         return run
 
     def _stale_child(
-        self, key: str, kind: str, name: str, params: dict[str, Any], content: Any
+        self,
+        key: str,
+        kind: str,
+        name: str,
+        params: dict[str, Any],
+        content: Any,
+        scores: list[Metric],
     ) -> Run | None:
         """The child run, if it has not been fully logged with this content."""
-        run = self._open(key, kind, name, params)
+        run = self._open(key, kind, name, params, scores)
         if run.data.tags.get(PARENT) != self._parent:
             self._client.set_tag(run.info.run_id, PARENT, self._parent)
         return None if run.data.tags.get(LOGGED) == digest_json(content) else run
@@ -95,27 +132,41 @@ class RunLog:
         self._client.set_tag(run.info.run_id, LOGGED, digest_json(content))  # last: it means whole
         self._tick()
 
-    def write(self, files: list[str] | None) -> None:
-        """Log what has finished. The report's files, if they are given, end the parent run."""
+    def write(self, report: Path | None) -> None:
+        """Log what has finished. The report's folder, if it is given, ends the parent run."""
         trainings: dict[str, dict[str, Any]] = {}
         for result in self._record["results"]:
             if result["model"]:
                 merged = trainings.setdefault(result["model"], {**result, "scores": {}})
-                merged["scores"] |= self._made_scores(result)
+                merged["scores"] |= self._made(self._named_scores(result))
         for key, result in trainings.items():
             if key not in self._unmade or key in self._record["failures"]:
                 self._training(key, result)
         for trial in self._record.get("search", {}).get("trials", []):
             if trial["state"] != "running":
                 self._trial(trial)
-        if files is not None:
-            self._report(files)
+        if report:
+            self._report(report)
 
-    def _made_scores(self, result: dict[str, Any]) -> dict[str, str]:
+    def _named_scores(self, result: dict[str, Any]) -> dict[str, str]:
         """Separation has several test sets, whose names then lead the splits'."""
         sets = [result["axes"][key] for key in TEST_SET if key in result["axes"]]
         lead = f"{'_'.join(sets)}/" if sets else ""
-        return {lead + s: key for s, key in result["scores"].items() if key not in self._unmade}
+        return {lead + s: key for s, key in result["scores"].items()}
+
+    def _made(self, scores: dict[str, str]) -> dict[str, str]:
+        return {name: key for name, key in scores.items() if key not in self._unmade}
+
+    def _test_params(self) -> dict[str, str]:
+        config = self._record["config"]
+        at_snrs = (
+            config.get("task") not in ("separation", "dereverberation") and "test_snr" in config
+        )
+        return (
+            {"test_snr": describe_snr(parse_snr(config["test_snr"]))}
+            if at_snrs and self._unprocessed
+            else {}
+        )
 
     def _training(self, key: str, result: dict[str, Any]) -> None:
         method, recipe, failure = (
@@ -123,15 +174,12 @@ class RunLog:
             Recipe(**result["recipe"]),
             self._record["failures"].get(key),
         )
-        config = self._record["config"]
-        unused = idle_settings(config.get("task", "denoising"), bool(config.get("degradation")))
-        unused |= {"case", "same_snr_y", *TEST_SET[1:]}
-        keys = []
-        for name, value in result["recipe"].items():
-            if name not in unused:
-                section = name in ("model", "training", "nmf", "fast")
-                keys += [f"{name}.{inner}" for inner in value] if section else [name]
-        params = {k: recipe.label(k) for k in keys if bears_on(method, k, recipe.same_snr_y)}
+        keys = self._record.get("reads", {}).get(method) or every_setting(recipe)
+        params = {
+            k: recipe.label(k)
+            for k in keys
+            if k not in TEST_SET[1:] and recipe.value(k) is not None
+        }
         if not result["final"] and "n_add" in params:
             params["n_add"] = added_families(self._record, recipe.n_add)[0]
         params |= {k: result[k] for k in ("method", "iteration", "seed") if result[k] is not None}
@@ -144,7 +192,9 @@ class RunLog:
         step = f" {result['iteration']}" if method == "iter_nytt" else ""
         content = [result["scores"], bool(failure)]
         name = f"{method}{step}: {noise}, seed {result['seed']}"
-        if not (run := self._stale_child(key, "training", name, params, content)):
+        params |= self._test_params()
+        scores = self._scores(result["scores"])
+        if not (run := self._stale_child(key, "training", name, params, content, scores)):
             return
         if failure:
             self._close(run, content, "FAILED")
@@ -157,7 +207,7 @@ class RunLog:
             for part in ("train", "validation")
             if part in point
         ]
-        self._client.log_batch(run.info.run_id, metrics + self._scores(result["scores"]))
+        self._client.log_batch(run.info.run_id, metrics + scores)
         files = {
             n: (key, n) for n in self._store.manifest(key)["files"] if n.endswith(".safetensors")
         }
@@ -172,7 +222,7 @@ class RunLog:
             {**trial["params"], "trial": trial["name"]},
             [trial["scores"], trial["state"]],
         )
-        if run := self._stale_child(key, "trial", f"trial {trial['name']}", params, content):
+        if run := self._stale_child(key, "trial", f"trial {trial['name']}", params, content, []):
             objectives = self._record["config"]["search"]["objectives"]
             metrics = [
                 Metric(f"dev_{name}", value, run.info.start_time, iteration)
@@ -183,18 +233,15 @@ class RunLog:
             status = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
             self._close(run, content, status[trial["state"]])
 
-    def _report(self, files: list[str]) -> None:
-        scores: dict[str, str] = {}
-        for result in self._record["results"]:
-            if result["method"] == "unprocessed":
-                scores |= self._made_scores(result)
+    def _report(self, folder: Path) -> None:
+        scores = self._made(self._unprocessed)
         self._client.log_batch(self._parent, self._scores(scores, "unprocessed_"))
         if test := next((key for split, key in scores.items() if split.endswith("test")), None):
             names = {"audio/clean.flac": "reference.flac", "audio/noisy.flac": "estimate.flac"}
             self._attach(self._parent, {target: (test, name) for target, name in names.items()})
-        for name in files:
-            path = self._out / self._record["study"] / name
-            self._client.log_artifact(self._parent, str(path), name.rpartition("/")[0] or None)
+        for path in filter(Path.is_file, folder.rglob("*")):
+            inside = path.relative_to(folder).as_posix().rpartition("/")[0]
+            self._client.log_artifact(self._parent, str(path), inside or None)
             self._tick()
         self._client.set_terminated(
             self._parent, "FAILED" if self._record["failures"] else "FINISHED"

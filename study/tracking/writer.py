@@ -31,7 +31,7 @@ def serve(store: Store, out: Path) -> None:
         try:
             with lock:
                 log = RunLog(connect(), request["record"], store, out, lambda: answer("."))
-                log.write(request["files"])
+                log.write(path.with_name("report") if request["report"] else None)
             answer("ok")
         except Exception as error:
             # Only the kind of error: its text may hold a URL or a header with a credential.

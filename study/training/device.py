@@ -5,6 +5,8 @@ import platform
 
 import torch
 
+from study.errors import UnusableGpu
+
 # Left alone, glibc hands each step's memory back to the system and the next step faults it in
 # again: a fifth of a small model's time. These are mallopt's options, by their numbers.
 KEEP_MEMORY = {
@@ -25,7 +27,21 @@ def prepare_device(threads: int, gpu: bool) -> str:
 
 
 def choose_device(gpu: bool = True) -> str:
-    if not (gpu and torch.cuda.is_available()):
-        return "cpu"
+    """A GPU if one is wanted and torch can use it."""
+    return "cuda" if gpu and torch.cuda.is_available() and not gpu_fault() else "cpu"
+
+
+def require_gpu() -> None:
+    if fault := gpu_fault():
+        raise UnusableGpu(f"torch cannot use the GPU: {fault}")
+
+
+def gpu_fault() -> str | None:
+    """Why torch cannot compute on a GPU, in its own words: driver, architecture or memory."""
+    try:
+        torch.cuda.init()  # type: ignore[no-untyped-call]
+        torch.ones(8, 8, device="cuda").matmul(torch.ones(8, device="cuda")).sum().item()
+    except (RuntimeError, AssertionError) as error:  # a build without CUDA asserts
+        return str(error).strip().splitlines()[0]
     torch.backends.cudnn.allow_tf32 = False  # so that fp32 means the same as on a CPU
-    return "cuda"
+    return None

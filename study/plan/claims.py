@@ -1,0 +1,74 @@
+"""Check a study's claims against its cells, and write their values as the tables show them."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from study.corpus.clips import Corpus
+from study.errors import BadInput, suggest
+from study.plan.recipe import Recipe
+from study.plan.spec import Claim, Spec
+
+Grid = tuple[Spec, list[Recipe]]
+SCHEDULE = {"n_add_first": "n_add", "n_add_last": "n_add"}
+
+
+def checked_claims(
+    grid: Grid, as_written: Callable[[], Grid | None], corpus: Corpus, axes: tuple[str, ...]
+) -> list[Claim]:
+    """A claim may lack its cells only because this run is a part of the study as it was written."""
+    claims = []
+    for claim in grid[0].claims:
+        try:
+            claims.append(_checked(claim, [grid], corpus, axes))
+        except BadInput:
+            claims.append(_checked(claim, [grid, *filter(None, [as_written()])], corpus, axes))
+    return claims
+
+
+def _checked(claim: Claim, grids: list[Grid], corpus: Corpus, axes: tuple[str, ...]) -> Claim:
+    specs = [spec for spec, _ in grids]
+    varied = {"method", "iteration", *axes, *(key for spec in specs for key in spec.axes)}
+    varied |= {key for key, whole in SCHEDULE.items() if whole in varied}
+
+    def require(key: str, value: Any, choices: list[str]) -> None:
+        if value not in choices and not claim.optional:
+            raise BadInput(
+                f"claims: '{claim.name}' is about {key} {value}, which no cell has. "
+                + suggest(str(value), dict.fromkeys(choices))
+            )
+
+    def label(key: str, value: Any) -> str:
+        choices = _values(key, claim, grids)
+        if isinstance(value, str) and value in [*choices, *varied, "test_noise"]:
+            return value
+        with suppress(BadInput):
+            value = specs[0].cell({key: value}, "claims", corpus).label(key)
+        require(key, value, choices)
+        return str(value)
+
+    planned = [name for spec in specs for name in spec.planned_methods]
+    planned += ["nytt"] if "iter_nytt" in planned else []  # its first iteration
+    for method in claim.methods:
+        # `--set controls=true` adds the control to any study.
+        require("method", method, ["unprocessed", "nytt_control", *planned])
+    for metric in claim.metrics or []:
+        require("metric", metric, [name for spec in specs for name in spec.metrics])
+    for key in [claim.axis, *claim.more_where]:
+        require("the axis", key, sorted(varied))
+    labelled = {
+        "equals": label(claim.axis, claim.equals),
+        "against": claim.against and [label(claim.axis, value) for value in claim.against],
+        "where": {k: [label(k, v) for v in values] for k, values in claim.where.items()},
+        "more_where": {k: [label(k, v) for v in values] for k, values in claim.more_where.items()},
+    }
+    return claim.model_copy(update=labelled)
+
+
+def _values(key: str, claim: Claim, grids: list[Grid]) -> list[str]:
+    cells = [cell for _, some in grids for cell in some]
+    if key == "method":
+        return claim.methods
+    if key == "iteration":
+        return [str(number + 1) for number in range(max(cell.iterations for cell in cells))]
+    return list(dict.fromkeys(cell.label(SCHEDULE.get(key, key)) for cell in cells))
