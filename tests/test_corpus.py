@@ -108,7 +108,7 @@ def test_stray_files_a_move_and_a_windows_editor_change_nothing(data, tmp_path, 
     moved = data.parent.rename(tmp_path / "elsewhere") / "data.yaml"
     for name in [".DS_Store", "._0.flac", "0.txt"]:
         (moved.parent / "train/s0" / name).write_text("stray")
-    soundfile.write(moved.parent / "test/t0/0.wav.wav", sound(take=99), 16000)
+    shutil.copy(moved.parent / "test/t0/0.wav", moved.parent / "test/t0/0.wav.wav")
     text = moved.read_text().replace('"train",', '".\\\\train",').replace(", ", ",\r\n ")
     moved.write_bytes(text.encode("utf-8-sig"))
     monkeypatch.chdir("/")

@@ -160,7 +160,10 @@ def test_demands_channels_are_one_recording(tmp_path):
 
 def test_data_check_shows_the_splits_and_every_problem(tmp_path):
     data = make_corpus(tmp_path / "corpus")
-    assert "No bad files and no leaks" in nytt("data", "check", data).stdout
+    (data.parent / "train/s0/song.xyz").touch()
+    shown = nytt("data", "check", data).stdout
+    assert "No bad files and no leaks" in shown
+    assert "Files in train: 1 passed over (1 not audio)." in shown
     (data.parent / "noise1/empty.wav").touch()
     for old, new in [("t0", "s0"), ("t1", "s1")]:
         (data.parent / "test" / old).rename(data.parent / "test" / new)

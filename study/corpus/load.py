@@ -10,7 +10,7 @@ from study.corpus.clips import Clip, Corpus, CorpusSettings, Entry
 from study.corpus.contents import Contents
 from study.corpus.datafile import DataFile, Difference, Speech
 from study.corpus.index import refuse
-from study.corpus.layouts import list_audio, list_differences
+from study.corpus.layouts import describe_passed_over, list_differences, survey
 from study.corpus.manifests import resolve
 from study.corpus.microphones import one_microphone
 from study.corpus.names import CLIP_OF, find_speakers, recording_of
@@ -51,10 +51,12 @@ class DataFolder:
     def speakers(self) -> Corpus:
         if not (given := self.data.separation):
             raise BadInput(f"{self.path}: separation: needed for this task")
-        audio = resolve(given.audio, self.path)
+        self._notes = []
+        entries = self._list(given.audio)
         listing = resolve(given.speakers, self.path) if given.speakers else None
         cache = self._cache.with_suffix(".speakers.json")
-        return load_speakers(self._name, audio, listing, self._settings, self._seed, cache)
+        corpus = load_speakers(self._name, entries, listing, self._settings, self._seed, cache)
+        return replace(corpus, notes=self._notes + corpus.notes)
 
     def corpus(self, with_noise: bool = True) -> Corpus:
         """Check every file, and split them."""
@@ -65,13 +67,15 @@ class DataFolder:
         families = data.noise if with_noise else {}
         spoken = [s for key, paths in data.speech if key != "speaker" for s in paths or []]
         noises = [s for family in families.values() for _, sources in family for s in sources or []]
-        self._found = {source: self._list(source) for source in spoken}
-        self._found |= {source: one_microphone(self._list(source)) for source in noises}
+        self._notes = []
+        self._found = {source: self._list(source) for source in dict.fromkeys(spoken)}
+        self._found |= {
+            source: one_microphone(self._list(source)) for source in dict.fromkeys(noises)
+        }
         entries = (entry for listed in self._found.values() for entry in listed)
         cache = self._cache.with_suffix(".json" if with_noise else ".speech.json")
         contents = Contents(entries, cache)
         self._object(contents.faults)
-        self._notes = []
 
         speech = {
             part: splits.limit(clips, getattr(self._settings, part), self._seed)
@@ -88,8 +92,13 @@ class DataFolder:
         return Corpus(self._name, speech, noise, tested, notes=self._notes)
 
     def _list(self, source: str | Difference) -> list[Entry]:
+        """Notes the files that are passed over."""
+        given = source if isinstance(source, str) else source.noisy
+        listing = survey(resolve(given, self.path))
+        if listing.passed_over:
+            self._notes.append(f"Files in {given}: {describe_passed_over(listing.passed_over)}.")
         if isinstance(source, str):
-            return list_audio(resolve(source, self.path))
+            return listing.entries
         return list_differences(resolve(source.noisy, self.path), resolve(source.clean, self.path))
 
     def _speech_clips(self, speech: Speech, contents: Contents) -> Parts:

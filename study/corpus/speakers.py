@@ -13,7 +13,6 @@ from study.corpus import leaks, splits
 from study.corpus.clips import Clip, Corpus, CorpusSettings, Entry
 from study.corpus.contents import Contents
 from study.corpus.index import refuse
-from study.corpus.layouts import list_audio
 from study.corpus.links import Links
 from study.corpus.manifests import read_table, read_text
 from study.corpus.names import TIMIT_SPEAKER, find_speakers, folded
@@ -25,13 +24,12 @@ SEXES = {"f": "F", "female": "F", "m": "M", "male": "M"}
 
 def load_speakers(
     name: str,
-    audio: Path,
+    entries: list[Entry],
     listing: Path | None,
     settings: CorpusSettings,
     data_seed: int,
     cache: Path,
 ) -> Corpus:
-    entries = list_audio(audio)
     (reading,) = find_speakers([entries], None, UNCLEAR)
     spellings: dict[str, str] = {}
     by_speaker = defaultdict(list)
