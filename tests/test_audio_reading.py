@@ -2,6 +2,7 @@
 
 import io
 import os
+import struct
 import subprocess
 import sys
 import tracemalloc
@@ -20,6 +21,14 @@ from study.corpus import layouts
 from study.errors import BadInput
 from study.metrics.si_sdr import si_sdr
 
+SEEDED = settings(
+    max_examples=30,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+
 
 def decoded(path, data=None):
     if data is not None:
@@ -32,6 +41,11 @@ def decoded(path, data=None):
 def test_a_wav_with_a_wrong_size_is_whole_and_its_chunks_are_not_audio(tmp_path, size, trailer):
     data = patched(plain(speech()), 40, size) + trailer
     data = patched(data, 4, len(data) - 8 if size == 6 * RATE + 44 else min(size + 36, 2**32 - 1))
+    assert np.array_equal(decoded(tmp_path / "x.wav", data), speech())
+
+
+def test_an_unknown_chunk_before_a_fill_of_zeros_is_not_audio(tmp_path):
+    data = plain(speech()) + chunk(b"own!", b"12") + bytes(300)
     assert np.array_equal(decoded(tmp_path / "x.wav", data), speech())
 
 
@@ -78,13 +92,7 @@ def with_stated_length(kind, frames, true):
 
 
 @pytest.mark.parametrize("kind", ["WAV", "RF64", "W64", "AIFF", "CAF", "AU", "NIST", "FLAC", "MP3"])
-@settings(
-    max_examples=30,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
+@SEEDED
 @given(true=st.integers(4000, 9000), change=st.integers(-9000, 20) | st.integers(0, 10**8))
 def test_any_stated_length_gives_all_the_audio_or_is_named(tmp_path, kind, true, change):
     path = tmp_path / f"x.{kind.lower()}"
@@ -100,6 +108,36 @@ def test_any_stated_length_gives_all_the_audio_or_is_named(tmp_path, kind, true,
         assert si_sdr(speech()[:true], samples[start : start + true]) > 10
     else:
         assert np.array_equal(decoded(path), speech()[:true])
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [("x.m4a", "alac"), ("x.mka", "flac"), ("x.ogg", "VORBIS"), ("x.ogg", "OPUS")],
+)
+@SEEDED
+@given(share=st.floats(0, 0.3) | st.floats(1.2, 1000))
+def test_any_stated_duration_gives_all_the_audio_or_is_named(tmp_path, name, codec, share):
+    from study.audio import ogg
+
+    path = tmp_path / name
+    if name == "x.ogg":
+        *pages, (flags, position, segments) = ogg._pages(io.BytesIO(plain(speech(), "OGG", codec)))
+        pages.append((flags, round(share * position), segments))
+        data = b"".join(ogg._pack_page(f, p, number, s) for number, (f, p, s) in enumerate(pages))
+    elif name == "x.mka":
+        data = encode(path, speech(), codec).read_bytes()
+        duration = data.index(b"\x44\x89\x88") + 3
+        data = data[:duration] + struct.pack(">d", 3000 * share) + data[duration + 8 :]
+    else:
+        data = encode(path, speech(), codec).read_bytes()
+        for box, offset in ((b"mvhd", 20), (b"tkhd", 24), (b"mdhd", 20)):
+            at = data.rindex(box) + offset
+            data = patched(data, at, round(share * int.from_bytes(data[at : at + 4])), 4, "big")
+    if name == "x.ogg" and share > 1:
+        with pytest.raises(BadInput, match="the file is truncated"):
+            decoded(path, data)
+    else:
+        assert si_sdr(speech(), decoded(path, data)[: 3 * RATE]) > 10
 
 
 @pytest.mark.parametrize("quiet", [slice(0, RATE), slice(RATE // 2, 5 * RATE // 2)])

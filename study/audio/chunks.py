@@ -17,6 +17,7 @@ from study.audio.window import read_at, size_of
 
 WRAP = 1 << 32
 SEARCHED_BYTES = 1 << 22  # at the end of a file, for chunks that follow samples of unknown size
+FILL_BYTES = 1 << 12  # some recorders fill the last block of a file with zeros
 NAME = re.compile(rb"[A-Za-z_(][ -~]{3}")
 # Chunks that are believed by name, where the samples are said to end, even if they are damaged.
 USUAL_NAMES = {b"LIST", b"id3 ", b"ID3 ", b"cue ", b"bext", b"iXML", b"guan", b"smpl", b"JUNK"}
@@ -160,7 +161,7 @@ def _real_end(
                 continue
             if id3.skip(file, following) in (end, untagged):
                 return stop, []
-            if after := _chunks_to_end(file, dialect, following, untagged):
+            if after := _chunks_to_end(file, dialect, following, untagged, FILL_BYTES):
                 if any(chunk.name == b"RIFF" for chunk in after):
                     raise Joined
                 return stop, after
@@ -172,20 +173,27 @@ def _real_end(
     gap = dialect.header_bytes - 5 if dialect.order == "little" else 0
     for match in re.finditer(rb"(?s)(?=%s.{%d}\0)" % (NAME.pattern, gap), tail):
         stop = searched_from + match.start()
-        after = _chunks_to_end(file, dialect, stop, untagged)
+        after = _chunks_to_end(file, dialect, stop, untagged, 0)
         if after and after[0].size:
             return stop, after
     return max(samples.start, untagged), []
 
 
-def _chunks_to_end(file: BinaryIO, dialect: Dialect, offset: int, end: int) -> list[Chunk]:
-    """The chunks that fill the file from an offset on, or none if it holds anything else."""
+def _chunks_to_end(
+    file: BinaryIO, dialect: Dialect, offset: int, end: int, fill_bytes: int
+) -> list[Chunk]:
+    """The chunks that fill the file from an offset on, or none if it holds anything else.
+
+    Up to `fill_bytes` of zeros may follow them.
+    """
     found = []
     for chunk in _walk(file, dialect, offset, end):
         if chunk.stop > end or not NAME.match(chunk.name):
             return []
         found.append(chunk)
-    return found if found and end - found[-1].stop < dialect.align else []
+    rest = end - found[-1].stop if found else 0
+    filled = rest <= fill_bytes and not any(read_at(file, end - rest, rest))
+    return found if rest < dialect.align or filled else []
 
 
 def _walk(file: BinaryIO, dialect: Dialect, offset: int, end: int) -> Iterator[Chunk]:

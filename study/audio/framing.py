@@ -18,6 +18,7 @@ from study.audio.window import read_at, size_of
 OGG_HEADER_BYTES = 27
 OGG_FIRST_PAGE = 2
 OGG_LAST_PAGE = 4
+UNBOUNDED = 1 << 62  # stands for a position that runs backwards, and so is no length
 SEARCH_BYTES = 1 << 20
 FLAC_START = b"fLaC\0\0\0\x22"
 MP4_FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"wide")
@@ -118,6 +119,7 @@ def _ogg_links(file: BinaryIO, start: int) -> Iterator[Part]:
     offset = start
     flags = OGG_FIRST_PAGE
     position = 0
+    reached = 0
     while offset < end:
         header = read_at(file, offset, OGG_HEADER_BYTES)
         if len(header) < OGG_HEADER_BYTES or not header.startswith(b"OggS"):
@@ -128,9 +130,12 @@ def _ogg_links(file: BinaryIO, start: int) -> Iterator[Part]:
         if header[5] & OGG_FIRST_PAGE and not flags & OGG_FIRST_PAGE:
             yield _ogg_link(file, start, offset, position)
             start = offset
+            reached = 0
         sizes = read_at(file, offset + OGG_HEADER_BYTES, header[26])
         flags = header[5]
-        position = int.from_bytes(header[6:14], "little")
+        stated = int.from_bytes(header[6:14], "little", signed=True)  # -1 where no packet ends
+        position = stated if stated >= reached else UNBOUNDED
+        reached = max(0, stated)
         offset += OGG_HEADER_BYTES + header[26] + sum(sizes)
     if offset > size_of(file) or not flags & OGG_LAST_PAGE:
         raise Truncated("its last Ogg page is missing")
@@ -143,7 +148,7 @@ def _ogg_link(file: BinaryIO, start: int, stop: int, last_position: int) -> Part
     first_packet = OGG_HEADER_BYTES + 1
     second_flags = first_packet + 30 + 5
     vorbis = head.startswith(b"\1vorbis", first_packet) and head[second_flags:] == b"\0"
-    return Part(start, stop, "ogg", last_position if vorbis else None)
+    return Part(start, stop, "ogg", last_position if vorbis or last_position == UNBOUNDED else None)
 
 
 @lru_cache(maxsize=1024)
