@@ -15,7 +15,8 @@ import soundfile
 
 from benchmarks.common import RATE, noisy, speech, timed
 from benchmarks.files import run
-from study.corpus.index import inspect
+from study.corpus.clips import Entry
+from study.corpus.contents import Contents
 from study.report.claims import claim_tables
 from study.report.publish import publish
 from study.report.runs import Run
@@ -33,8 +34,9 @@ def measure():
         out, paths = Path(scratch), [Path(scratch, f"{number}.wav") for number in range(FILES)]
         for path in paths:
             soundfile.write(path, np.linspace(0, 0.5, 99), RATE)
-        inspect(paths, out / "cache")
-        seconds["recheck_20000_files"] = timed(lambda: inspect(paths, out / "cache"))[0]
+        entries = [Entry(path.name, path) for path in paths]
+        Contents(entries, out / "cache")
+        seconds["recheck_20000_files"] = timed(lambda: Contents(entries, out / "cache"))[0]
         grid = [
             "study",
             "run",

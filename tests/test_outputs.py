@@ -3,10 +3,10 @@
 import os
 import shutil
 import signal
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import psutil
 import pytest
 import soundfile
 
@@ -153,10 +153,15 @@ def test_train_does_not_take_cleaned_files_for_recordings(tmp_path, model, in_pr
 
 def test_sigterm_stops_enhance_as_ctrl_c_does(tmp_path, model):
     soundfile.write(tmp_path / "long.wav", np.tile(sound(), 1800), 16000)
-    process = subprocess.Popen(
+    process = psutil.Popen(
         command("enhance", model, tmp_path / "long.wav", "--out", tmp_path / "out")
     )
-    wait_until(lambda: list(tmp_path.glob("out/.*.tmp*")))
+    wait_until(
+        lambda: (
+            any(file.path.endswith("long.wav") for file in process.open_files())
+            and (tmp_path / "out").exists()
+        )
+    )
     process.send_signal(signal.SIGTERM)
     assert process.wait(30) == 130
     assert not list((tmp_path / "out").iterdir())

@@ -61,7 +61,12 @@ def test_a_schedule_follows_the_papers_protocol():
 def test_fast_iter_nytt_takes_one_trainings_steps_and_reads_no_clean_target():
     stage, rounds = plan(*ONE_CELL, "methods=fast_iter_nytt", "training.steps=100")[1].model, []
     while stage:
-        rounds.append((stage.config["within"], stage.config["training"]["steps"]))
+        rounds.append(
+            (
+                [stage.config["step_offset"], stage.config["total_steps"]],
+                stage.config["training"]["steps"],
+            )
+        )
         targets = stage.inputs["signals"]
         assert "noise" in (targets if targets.kind == "enhance" else stage).inputs
         assert targets.inputs.get("model") is stage.inputs.get("start")

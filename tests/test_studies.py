@@ -228,7 +228,7 @@ def test_each_paper_preset_plans_and_takes_a_real_step(
             stage.kind == "train"
             and config["iteration"] == 1
             and kind not in stepped
-            and not config["within"]
+            and not config["total_steps"]
         ):
             stepped.add(kind)
             make(stage)

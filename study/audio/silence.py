@@ -1,5 +1,7 @@
 """What is in a signal but is no sound: a DC offset, and long silences."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,19 +20,36 @@ def block_size(sample_rate: int) -> int:
 
 def without_offset(samples: Audio, sample_rate: int) -> Audio:
     """Minus the local mean along the last axis, since an offset may drift or jump."""
-    length, size = samples.shape[-1], block_size(sample_rate)
-    starts = np.arange(0, length, size)
-    counts = np.diff(starts, append=length)
-    sums = np.add.reduceat(samples, starts, axis=-1)
-    means = _smoothed(_smoothed(sums)) / _smoothed(_smoothed(counts))
-    centred: Audio = samples - np.repeat(means.astype(np.float32), counts, axis=-1)
+    length = samples.shape[-1]
+    means = _local_sums(samples, sample_rate) / _local_sums(
+        np.ones(length, np.float32), sample_rate
+    )
+    offset = np.repeat(means.astype(np.float32), block_size(sample_rate), axis=-1)
+    centred: Audio = samples - offset[..., :length]
     return centred
 
 
-def _smoothed(values: NDArray[np.number]) -> Floats:
+def triangle(sample_rate: int) -> Audio:
+    """A window of two blocks. A square one would let tones alias into the mean."""
+    return np.bartlett(2 * block_size(sample_rate) + 2)[1:-1].astype(np.float32)
+
+
+def _local_sums(samples: Audio, sample_rate: int) -> Floats:
+    size = block_size(sample_rate)
+    padded = _padded(samples, 0, -samples.shape[-1] % size)
+    halves = padded.reshape(*samples.shape[:-1], -1, size) @ triangle(sample_rate).reshape(2, -1).T
+    sums = halves[..., 1] + _padded(halves[..., :-1, 0], 1, 0)
+    return _smoothed(_smoothed(sums))
+
+
+def _padded(values: NDArray[Any], before: int, after: int) -> NDArray[Any]:
+    ends = [np.zeros((*values.shape[:-1], count), values.dtype) for count in (before, after)]
+    return np.concatenate([ends[0], values, ends[1]], axis=-1)
+
+
+def _smoothed(values: NDArray[Any]) -> Floats:
     width = 2 * OFFSET_REACH + 1
-    edges = [(0, 0)] * (values.ndim - 1) + [(OFFSET_REACH + 1, OFFSET_REACH)]
-    running: Floats = np.pad(values, edges).cumsum(-1, dtype=float)
+    running: Floats = _padded(values, OFFSET_REACH + 1, OFFSET_REACH).cumsum(-1, dtype=float)
     return running[..., width:] - running[..., :-width]
 
 

@@ -8,6 +8,7 @@ import typer
 
 from study.cli.options import DryRun, Out, Overrides, Preset, Seeds, StoreUri, resumable
 from study.errors import BadInput
+from study.paths import expand_home
 
 if TYPE_CHECKING:
     from study.own.rewriting import Outcome
@@ -168,7 +169,7 @@ def _named(pairs: list[str], option: str) -> dict[str, Path]:
             raise BadInput(f"{option} {name}{equals}{path}: expected NAME=PATH")
         if name in named:
             raise BadInput(f"{option}: '{name}' is given twice")
-        named[name] = Path(path).expanduser()
+        named[name] = expand_home(path)
     return named
 
 

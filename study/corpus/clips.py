@@ -41,6 +41,10 @@ class Clip:
     audio: str = ""
     recording: str = ""  # of noise, if a manifest or `<recording>__<n>` names it
 
+    def audio_key(self) -> str:
+        """Names its samples, whatever its file is called."""
+        return self.digest + ("" if self.start_s is None else f" {self.start_s} {self.seconds}")
+
     def identity(self) -> list[Any]:
         """What stands for its audio in a key."""
         start = [] if self.start_s is None else [self.start_s]

@@ -7,18 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from study.audio import files
 from study.errors import BadInput
 from study.store.files import digest_bytes, digest_file, write_atomically
 
 VERSION = 2  # of what is measured: raising it makes every file be decoded again
 MAX_SHOWN = 20
 Facts = dict[Path, list[Any]]  # each file's digest, then whatever was measured
-
-
-def seconds_of(path: Path) -> list[Any]:
-    samples, rate = files.decode(path)
-    return [len(samples) / rate]
 
 
 def _stamp(path: Path) -> list[Any]:
@@ -30,7 +24,7 @@ def _stamp(path: Path) -> list[Any]:
 def inspect(
     paths: Iterable[Path],
     cache: Path,
-    measure: Callable[[Path], list[Any]] = seconds_of,
+    measure: Callable[[Path], list[Any]],
     asked: Mapping[Path, Any] | None = None,
 ) -> tuple[Facts, list[str]]:
     """The facts of the good files, and a message for each bad one.

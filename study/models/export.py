@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv1d, conv_transpose1d, pad
 
-from study.audio.silence import OFFSET_REACH, block_size
+from study.audio.silence import OFFSET_REACH, block_size, triangle
 from study.errors import BadInput
 from study.models.base import Enhancer
 from study.models.inference import forward
@@ -23,13 +23,14 @@ class WithoutOffset(nn.Module):
     def __init__(self, sample_rate: int) -> None:
         super().__init__()
         self.block = torch.ones(1, 1, block_size(sample_rate))
+        self.triangle = torch.from_numpy(triangle(sample_rate))[None, None]
         self.window = torch.ones(1, 1, 2 * OFFSET_REACH + 1)
 
     def forward(self, audio: Tensor) -> Tensor:
         size = self.block.shape[2]
 
         def sums(terms: Tensor) -> Tensor:
-            blocks = conv1d(pad(terms, (0, size - 1))[:, None], self.block, stride=size)
+            blocks = conv1d(pad(terms, (size, size - 1))[:, None], self.triangle, stride=size)
             once = conv1d(blocks, self.window, padding=OFFSET_REACH)
             return conv1d(once, self.window, padding=OFFSET_REACH)
 

@@ -28,7 +28,7 @@ class Own(Enhancement):
     def added(self, recipe: Recipe, snr_y: Snr, iteration: int) -> Added:
         if self.spec.adds_noise and not self.given_noise(recipe):
             return Added.noise(
-                self.blend(recipe, self.noisy_targets(recipe), True), "pauses", snr_y
+                self.augment(recipe, self.noisy_targets(recipe), True), "pauses", snr_y
             )
         return super().added(recipe, snr_y, iteration)
 

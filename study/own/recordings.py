@@ -10,16 +10,20 @@ import numpy as np
 
 from study.arrays import Audio
 from study.audio import files
+from study.audio.bank import power
 from study.audio.pauses import activity
+from study.audio.silence import SILENT, silences, without, without_offset
+from study.console import say
 from study.corpus import leaks, splits
 from study.corpus.clips import Clip, Entry, Span
 from study.corpus.contents import link_copies, scan
 from study.corpus.index import inspect, refuse
-from study.corpus.layouts import list_audio
+from study.corpus.layouts import describe_passed_over, survey
 from study.corpus.microphones import one_microphone
 from study.corpus.names import recording_of
 from study.corpus.spans import frames_of
 from study.errors import BadInput
+from study.outputs import our_outputs
 from study.paths import expand_home
 from study.store.files import digest_json
 
@@ -43,15 +47,20 @@ def _cut(reader: files.Reader, frames: float = math.inf) -> Iterator[Audio]:
 
 
 def _active(reader: files.Reader, start: int, frames: float) -> list[list[float]]:
-    """The start, length and activity of each segment that is not silent."""
+    """The start, length and activity of each segment that is not silent beside the others."""
     rate = reader.rate
     segments = []
+    powers = []
     reader.seek(start)
     for samples in _cut(reader, frames):
         if len(samples) and np.ptp(samples):
-            segments.append([start / rate, len(samples) / rate, round(activity(samples, rate), 3)])
+            sound = without_offset(without(samples, silences(samples, rate)), rate)
+            segments.append([start / rate, len(samples) / rate, round(activity(sound, rate), 3)])
+            powers.append(power(sound))
         start += len(samples)
-    return segments
+    # Every segment is brought to one level, which would turn a faint hiss into loud noise.
+    least = SILENT * max(powers, default=0)
+    return [segment for segment, own in zip(segments, powers, strict=True) if own > least]
 
 
 def _survey(path: Path, spans: list[Span | None]) -> list[Any]:
@@ -107,13 +116,23 @@ def _segments(entries: list[Entry], cache: Path) -> list[tuple[Clip, int, float]
     return list(unique.values())
 
 
+def _recordings_in(root: Path) -> list[Entry]:
+    """Without what our commands wrote among them, unless that is all there is."""
+    listing = survey(root)
+    ours = set(our_outputs((entry.path for entry in listing.entries), root))
+    entries = [entry for entry in listing.entries if entry.path not in ours]
+    passed_over = listing.passed_over | dict.fromkeys(ours if entries else [], "made by nytt")
+    if passed_over:
+        say(f"Files in {root}: {describe_passed_over(passed_over)}")
+    return entries or listing.entries
+
+
 def segments_of(
     root: Path,
     max_hours: float,
     data_seed: int,
     cache: Path,
     noise: bool = False,
-    skip: Path | None = None,
 ) -> tuple[list[Clip], int]:
     """Up to so many hours, in file order, and the rate that most of the audio has.
 
@@ -122,7 +141,7 @@ def segments_of(
     if not 0 < max_hours < math.inf:
         raise BadInput(f"--max-hours: must be above 0, not {max_hours:g}")
     root = expand_home(root).absolute()
-    entries = [entry for entry in list_audio(root) if entry.path != skip]
+    entries = _recordings_in(root)
     entries = one_microphone(entries) if noise else entries
     segments = _segments(entries, cache / f"{digest_json(str(root))}.segments.json")
     rule = leaks.same_file if noise else leaks.same_audio
@@ -136,13 +155,13 @@ def segments_of(
         rates[rate] += round(clip.seconds + 1)
     order = np.argsort([wait for wait, _ in found], kind="stable")
     fitting = np.cumsum([found[item][1].seconds for item in order]) <= max_hours * 3600
-    return [found[item][1] for item in sorted(order[: max(2, fitting.sum())])], rates.most_common(
-        1
-    )[0][0]
+    kept = sorted(order[: max(2, fitting.sum())])
+    return [found[item][1] for item in kept], rates.most_common(1)[0][0]
 
 
 def read_segment(clip: Clip, rate: int) -> Audio:
-    return files.read(Path(clip.path or ""), rate, (clip.start_s or 0, clip.seconds))
+    samples = files.read(Path(clip.path or ""), rate, (clip.start_s or 0, clip.seconds))
+    return without_offset(samples, rate)
 
 
 def hold_out(clips: list[Clip], data_seed: int) -> tuple[list[Clip], list[Clip]]:

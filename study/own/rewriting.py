@@ -24,6 +24,7 @@ from study.errors import BadInput
 from study.hardware import usable_cpus
 from study.models.inference import cut, join
 from study.outputs import Origin, OutputFolder
+from study.paths import expand_home
 from study.store.files import digest_file, digest_json
 
 MAX_THREADS = 8
@@ -46,7 +47,7 @@ class Outcome:
 
 
 def rewrite(process: Process, inputs: Sequence[Path | str], out: Path | str) -> Outcome:
-    out = Path(out).expanduser()
+    out = expand_home(out)
     names, passed_over = _sources(inputs, out)
     jobs = _destinations(_with_output_suffixes(names), out, process.suffixes)
     outcome = Outcome(passed_over=passed_over)
@@ -90,7 +91,7 @@ def _sources(inputs: Sequence[Path | str], out: Path) -> tuple[dict[Path, Path],
         raise BadInput(f"--out: {out} is not a folder")
     names: dict[Path, Path] = {}
     passed_over: dict[Path, str] = {}
-    for root in (Path(given).expanduser() for given in inputs):
+    for root in (expand_home(given) for given in inputs):
         listing = survey(root)
         for entry in listing.entries:
             if not _is_earlier_output(entry.path, root, out):

@@ -20,6 +20,7 @@ from study.errors import BadInput, suggest
 from study.hardware import usable_cpus
 from study.metrics import LABELS, Score
 from study.metrics import score as score_signal
+from study.paths import expand_home
 
 SLACK_S = 0.1  # by which lengths may differ, as lossy formats pad their ends
 METRICS = [name for name in LABELS if name not in ("sir", "sar")]  # those need both sources
@@ -52,7 +53,7 @@ def score(
             raise BadInput(f"--metrics: there is no '{name}'. {suggest(name, METRICS)}")
     if reference is None and set(metrics) != {"srmr"}:
         raise BadInput("--reference: needed for every metric but srmr")
-    roots = [Path(root).expanduser() for root in (reference or estimate, estimate)]
+    roots = [expand_home(root) for root in (reference or estimate, estimate)]
     references, estimates = map(_by_stem, roots)
     if len(references) == len(estimates) == 1 and all(root.is_file() for root in roots):
         references = dict(zip(estimates, references.values(), strict=True))

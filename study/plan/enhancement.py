@@ -119,12 +119,12 @@ class Enhancement(Protocol):
         for number, (done, end) in enumerate(zip([0, *ends], ends, strict=False), 1):
             if start:
                 targets = self.enhance(recipe, start["start"], noisy)
-            noise = self.blend(recipe, noisy, first=not start)
+            noise = self.augment(recipe, noisy, first=not start)
             added = Added.noise(noise, noise.label, fast.snr_y if start else recipe.snr_y)
             short = recipe.with_training(steps=end - done, epochs=None, loss=fast.loss)
             start = {
                 "start": self.train(
-                    short, targets, added, seed, number, start, within=[done, total]
+                    short, targets, added, seed, number, start, step_offset=done, total_steps=total
                 )
             }
         return Trained("fast_iter_nytt", start["start"], None, targets)
@@ -134,12 +134,12 @@ class Enhancement(Protocol):
         cost, size = self.seconds(noisy.clean) / 5000, noisy.clean.size / 8
         return Stage("pauses", config, noisy.inputs, f"pauses of {noisy.label}", cost, size)
 
-    def blend(self, recipe: Recipe, noisy: Source, first: bool) -> Stage:
+    def augment(self, recipe: Recipe, noisy: Source, first: bool) -> Stage:
         inputs = {"pauses": self.pauses(noisy), **self.given_noise(recipe)}
         config = {"sample_rate": self.rate, "data_seed": self.spec.data_seed, "first": first}
         size = sum(stage.size for stage in inputs.values()) * (1 if first else 4)
         return Stage(
-            "blend", config, inputs, "pauses" if first else "varied noise", size / 2e8, size
+            "augment", config, inputs, "pauses" if first else "varied noise", size / 2e8, size
         )
 
     def given_noise(self, recipe: Recipe) -> dict[str, Stage]:

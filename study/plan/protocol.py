@@ -97,7 +97,8 @@ class Protocol(Sources):
             "objective": "nytt",
             "objective_options": {},
             "validation_snr": None,
-            "within": None,
+            "step_offset": 0,
+            "total_steps": None,
         }
         seconds = steps * training.batch_size * training.segment_s
         return Stage(

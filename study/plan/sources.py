@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from study import plugins
+from study.audio import files
 from study.console import describe_bytes
 from study.corpus.clips import Clip, Corpus
 from study.degradations.rooms import BYTES_PER_IMAGE
@@ -82,7 +83,7 @@ class Sources:
         parts += [
             (f"{n}/{p}", c) for n, family in self.corpus.noise.items() for p, c in family.items()
         ]
-        return digest_json({part: [clip.digest for clip in clips] for part, clips in parts})
+        return digest_json({part: [clip.audio_key() for clip in clips] for part, clips in parts})
 
     def pinned(self, name: str, options: dict[str, Any] | None = None) -> Pinned:
         if (key := digest_json([name, options])) not in self._pins:
@@ -99,15 +100,19 @@ class Sources:
     # Banks
 
     def prepare(
-        self, label: str, clips: list[Clip], held_out: list[Clip] | None = None, trim: bool = True
+        self,
+        label: str,
+        clips: list[Clip],
+        held_out: list[Clip] | None = None,
+        form: str = "speech",
     ) -> Stage:
         if label not in self._banks:
             every = clips + (held_out or [])
-            readers = ["soundfile", "soxr"] if every[0].path else []
+            readers = files.LIBRARIES if every[0].path else []
             config = {
                 "clips": [clip.identity() for clip in every],
                 "held_out_from": len(clips),
-                "trim": trim,
+                "form": form,
                 "sample_rate": self.rate,
                 "libraries": {name: library_version(name) for name in readers},
             }
@@ -124,7 +129,7 @@ class Sources:
         return Source.of(self.prepare(f"{split} speech", clips, held_out), len(clips), "clean")
 
     def noise(self, family: str, part: str) -> Stage:
-        return self.prepare(f"{family} ({part})", self.corpus.noise[family][part], trim=False)
+        return self.prepare(f"{family} ({part})", self.corpus.noise[family][part], form="noise")
 
     def rirs(self, part: str) -> Stage:
         rooms, bins = self.spec.rooms, self.spec.rooms.bins()

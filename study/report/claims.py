@@ -120,7 +120,7 @@ def effect_columns(
         for name, what in left_out.items()
         if counts[name][0] == 1 and (name != "recordings" or has_recordings)
     ]
-    return rows, notes + run.record["corpus"].get("notes", [])
+    return rows, notes + [n for n in run.record["corpus"].get("notes", []) if "no speakers" in n]
 
 
 def _cells_for(run: Run, claim: dict[str, Any]) -> list[tuple[str, Axes, Cell]]:

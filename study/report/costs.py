@@ -25,7 +25,7 @@ def _spent(run: Run, model: str) -> tuple[float, float]:
             timed = max(taken - history["resumed_at"], 1)  # a resumed training timed only its end
             steps += taken
             seconds += manifest["seconds"] * taken / timed + manifest.get("input_seconds", 0)
-        elif kind in ("pauses", "blend", "dictionary") and (
+        elif kind in ("pauses", "augment", "blend", "dictionary") and (
             found := run.store.get(f"stages/{key}")
         ):
             seconds += found["seconds"]
@@ -36,8 +36,9 @@ def _best_epoch(run: Run, model: str) -> float | None:
     """A round of Fast IterNyTT counts on from the rounds before it."""
     if "epoch_steps" not in (history := run.document(model, "history.json")):
         return None
-    before = run.record["jobs"][model]["config"].get("within") or [0]
-    return float((before[0] + history["best_step"]) / history["epoch_steps"])
+    before = run.record["jobs"][model]["config"]
+    offset = before.get("step_offset") or before.get("within", [0])[0]  # its name up to 0.2.1
+    return float((offset + history["best_step"]) / history["epoch_steps"])
 
 
 def cost_tables(run: Run) -> list[Table]:

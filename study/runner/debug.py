@@ -22,7 +22,10 @@ def rerun_stage(store: Store, key: str) -> str:
         for parent in job["inputs"].values():
             if not store.is_sound(parent):
                 make(jobs[parent])
-        if record["stage_versions"][job["kind"]] != KINDS[job["kind"]].version:
+        if (
+            job["kind"] not in KINDS
+            or record["stage_versions"][job["kind"]] != KINDS[job["kind"]].version
+        ):
             raise BadInput(
                 f"stage {job['key']} was planned by another release; run the study again"
             )

@@ -26,6 +26,7 @@ LIBRARIES = (
     "mlflow",
     "numpy",
     "scipy",
+    "av",
     "pesq",
     "pyroomacoustics",
 )

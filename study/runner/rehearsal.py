@@ -45,7 +45,7 @@ def trainer_on_noise(job: Job, batch_size: int, device: str) -> Iterator["Traine
 
     endless = {"steps": 10**6, "validate_every": 10**6, "validation_pairs": 1}
     training = job["config"]["training"] | endless | {"batch_size": batch_size}
-    config = job["config"] | {"training": training, "within": None}
+    config = job["config"] | {"training": training, "step_offset": 0, "total_steps": None}
     rate = job["config"]["sample_rate"]
     with tempfile.TemporaryDirectory() as folder:
         context = Context({**job, "config": config, "inputs": {}}, Store(folder), device=device)

@@ -24,7 +24,7 @@ KINDS = {
     "pair": Kind(1, sharded=True),
     "gather": Kind(2, transient=True),
     "pauses": Kind(2),
-    "blend": Kind(2),
+    "augment": Kind(2),
     "train": Kind(2, uses_gpu=True, precious=True),
     "dictionary": Kind(3, uses_gpu=True, precious=True),
     "separator": Kind(2, precious=True),

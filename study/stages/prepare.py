@@ -53,7 +53,7 @@ def signals(context: Context, items: range) -> Iterator[tuple[Audio, Row]]:
 
             samples = render(digest, rate)
         # Silences would count in an SNR. The gaps of noise that comes and goes are part of it.
-        removed = silences(samples if config["trim"] else samples[:0], rate)
+        removed = silences(samples if config["form"] == "speech" else samples[:0], rate)
         samples = without_offset(without(samples, removed), rate) if len(samples) else samples
         if not samples.any():
             raise BadInput(f"{path}: nothing is left of it at {rate} Hz")

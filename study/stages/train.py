@@ -1,7 +1,7 @@
 """Train one network. Writes `model.safetensors` and `history.json`.
 
 Optional inputs: `start`, a model to go on from, and `validation`, a bank to validate on.
-`within` is the steps already taken and the total, when this is one round of a longer schedule.
+`step_offset` and `total_steps` are given when this is one round of a longer schedule.
 """
 
 import json
@@ -66,7 +66,8 @@ def make_trainer(context: Context, data: Data) -> Trainer[Enhancer]:
         context.device,
         objective,
         plugins=bool(context.job["plugins"]),
-        within=config["within"],
+        step_offset=config["step_offset"],
+        total_steps=config["total_steps"],
     )
 
 

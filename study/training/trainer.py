@@ -46,11 +46,12 @@ class Trainer(Generic[Model]):
         device: str,
         objective: Objective | None = None,
         plugins: bool = False,
-        within: tuple[int, int] | None = None,
+        step_offset: int = 0,
+        total_steps: int | None = None,
     ) -> None:
         """With `plugins`, a step may do anything, so it is seeded and never recorded as a graph.
 
-        `within` makes this a round of a longer schedule: the steps before it, and the total.
+        `total_steps` makes this a round of a longer schedule, which starts at `step_offset`.
         """
         self._settings, self._device, self._seeds, self._plugins = settings, device, seeds, plugins
         torch.manual_seed(stream(seeds.seed, "weights", seeds.iteration).integers(2**62))
@@ -78,8 +79,9 @@ class Trainer(Generic[Model]):
         self._validation = validation.mix(validation.parts(buffer.to(device)))
 
         self.total_steps = settings.total_steps(len(items))
-        self._done, self._schedule_steps = within or (0, self.total_steps)
-        self._keeps_last = self._objective.keeps_last or within is not None
+        self._done = step_offset
+        self._schedule_steps = total_steps or self.total_steps
+        self._keeps_last = self._objective.keeps_last or total_steps is not None
         self.epoch_steps = len(items) / settings.batch_size
         self._validate_every = settings.validate_every or math.ceil(self.epoch_steps)
         self.step, self.best_step = 0, 0
