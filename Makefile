@@ -25,6 +25,7 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks $(ARGS) $(if $(DATA),--data "$(DATA)")

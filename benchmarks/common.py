@@ -8,9 +8,9 @@ import numpy as np
 
 from study.audio import files
 from study.audio.bank import levelled
+from study.commands.run import open_task
 from study.corpus.sounds import render
 from study.plan.load import load_spec
-from study.runner.run import read_corpus
 
 RATE = 16000
 
@@ -35,7 +35,7 @@ def row(name, baseline_s, ours_s, **more):
 def speech(data, part="test", study="mismatch_grid"):
     """A part of the quick preset's corpus, as signals with their speakers."""
     with tempfile.TemporaryDirectory() as out:
-        clips = read_corpus(load_spec(study, {"data": data}, [])[1], Path(out)).speech[part]
+        clips = open_task(load_spec(study, {"data": data}, [])[1], Path(out)).corpus.speech[part]
     signals = (files.read(Path(c.path), RATE) if c.path else render(c.digest, RATE) for c in clips)
     return [(levelled(signal), clip.group) for signal, clip in zip(signals, clips, strict=True)]
 

@@ -10,7 +10,6 @@ import soundfile
 import soxr
 
 from benchmarks.common import RATE, noisy, row, speech, timed
-from study.models.base import build_model
 from study.models.file import save_model
 from study.plan.load import load_spec
 
@@ -39,7 +38,7 @@ def enhance(data):
     signals, cases = [noisy(signal, i) for i, (signal, _) in enumerate(speech(data))], []
     with tempfile.TemporaryDirectory() as scratch:
         model, short, long = (Path(scratch, name) for name in ("model", "short", "long"))
-        save_model(model, build_model(load_spec("mismatch_grid", {}, [])[1].model, RATE))
+        save_model(model, load_spec("mismatch_grid", {}, [])[1].model.build(RATE))
         short.mkdir(), long.mkdir()
         for number in range(SHORT_FILES):
             soundfile.write(short / f"{number}.wav", signals[number % len(signals)], RATE)

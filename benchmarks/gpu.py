@@ -15,17 +15,14 @@ import numpy as np
 import torch
 
 from benchmarks.steps import RATE, SNR_Y, bank, cases, compare, trainer
-from study.audio.bank import Signals
+from study.audio.bank import Mixtures
 from study.degradations.noise import AddedNoise
 from study.metrics.si_sdr import si_sdr
-from study.models.base import build_model
+from study.models import ARCHITECTURES
+from study.models.cnn_blstm import CnnBlstmSettings
+from study.models.conv_tasnet import ConvTasNetSettings
+from study.models.demucs import DemucsSettings
 from study.models.inference import enhance
-from study.models.settings import (
-    ARCHITECTURES,
-    CnnBlstmSettings,
-    ConvTasNetSettings,
-    DemucsSettings,
-)
 from study.separation.dictionaries import learn_dictionary
 from study.separation.masks import separate
 from study.separation.settings import Nmf
@@ -57,7 +54,7 @@ def checks(data, test, device):
         return np.mean([si_sdr(s, enhance(model, y, RATE)) - si_sdr(s, y) for s, y in test])
 
     for name, sizes in [*((n, kind()) for n, kind in ARCHITECTURES.items()), ("quick", SMALL)]:
-        model, noisy = build_model(sizes, RATE), test[0][1][:RATE]
+        model, noisy = sizes.build(RATE), test[0][1][:RATE]
         on_cpu = enhance(model, noisy, RATE)
         agreement = si_sdr(on_cpu, enhance(model.to(device), noisy, RATE))
         yield f"{name} model's output against the CPU's, dB", agreement, (80, np.inf)
@@ -141,7 +138,7 @@ def main():
     device, failed = prepare_device(1, gpu=True), 0
     print(torch.cuda.get_device_name() if device == "cuda" else "No GPU", torch.__version__)
     speech, observed = (bank(kind, "train", 100) for kind in ("voice", "machines"))
-    targets = Signals([speech, observed], [np.ones(100), np.full(100, 0.3)])
+    targets = Mixtures([speech, observed], [np.ones(100), np.full(100, 0.3)])
     data = Data(
         targets, np.arange(100) >= 90, AddedNoise(bank("traffic", "added", 20), SNR_Y), RATE
     )

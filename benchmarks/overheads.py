@@ -17,12 +17,12 @@ from benchmarks.common import RATE, noisy, speech, timed
 from benchmarks.files import run
 from study.corpus.clips import Entry
 from study.corpus.contents import Contents
+from study.plan.record import find_run
 from study.report.claims import claim_tables
 from study.report.publish import publish
 from study.report.runs import Run
-from study.runner.record import find_run
 from study.store import Store
-from study.tracking.follower import Follower
+from study.tracking.logger import Logger
 
 FILES = 20_000
 ALONE = {"baseline_s": None, "ratio": None}
@@ -53,9 +53,9 @@ def measure():
         seconds["claims_and_bootstrap"] = timed(lambda: claim_tables(Run(record, store)))[0]
         with contextlib.redirect_stdout(io.StringIO()):
             seconds["report"], (_, names) = timed(lambda: publish(record, store, out / "fresh"))
-        with Follower(store, out / "fresh") as follower:
+        with Logger(store, out / "fresh") as logger:
             seconds["mlflow_24_trainings"] = timed(
-                lambda: (follower.send(record, names), follower.wait())
+                lambda: (logger.send(record, names), logger.wait())
             )[0]
     return {"name": "overheads", **ALONE, "ours_s": sum(seconds.values()), "seconds": seconds}
 

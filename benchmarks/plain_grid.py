@@ -20,14 +20,15 @@ from pesq import pesq
 from pystoi import stoi
 
 from benchmarks import stock
+from study.audio.bank import Bank
+from study.commands.run import open_task
 from study.metrics.si_sdr import si_sdr
-from study.plan.enhancement import Enhancement
 from study.plan.grid import grid_cells
 from study.plan.load import load_spec
-from study.plan.stage import Stage, with_ancestors
-from study.runner.run import read_corpus
 from study.stages.context import Context
+from study.stages.describe import describe
 from study.stages.run import run_stage
+from study.stages.stage import with_ancestors
 from study.store import Store
 
 AUDIO = {}  # filled before the jobs are forked, so that they share it
@@ -37,10 +38,10 @@ def make_bank(job, uri):
     run_stage(Context(job, Store(uri)))
 
 
-def load_audio(protocol, cells, store, cores):
-    sources = {split: protocol.unprocessed(split) for split in ("test", "dev")}
-    sources |= {("noisy", cell.n_obs): protocol.noisy_targets(cell) for cell in cells}
-    added = {name: protocol.noise(name, "added") for name in protocol.corpus.families("added")}
+def load_audio(task, cells, store, cores):
+    sources = {split: task.unprocessed(cells[0], split) for split in ("test", "dev")}
+    sources |= {("noisy", cell.n_obs): task.noisy_targets(cell) for cell in cells}
+    added = {name: task.noise(name, "added").bank for name in task.corpus.families("added")}
     inputs = [stage for source in sources.values() for stage in source.inputs.values()]
     banks = sorted(with_ancestors([*inputs, *added.values()]).values(), key=lambda s: -s.cost)
     with multiprocessing.get_context("fork").Pool(cores) as pool:
@@ -48,13 +49,13 @@ def load_audio(protocol, cells, store, cores):
             pool.starmap(make_bank, [(s.job(), store.uri) for s in banks if s.kind == kind], 1)
 
     for name, source in sources.items():
-        context = Context(Stage("score", source.config, source.inputs).job(), store)
-        signals, labels = context.signals()
+        context = Context(describe(source, True).job(), store)
+        signals, labels = context.signals(source.snr)
         clean = [np.array(signals.banks[0][item]) for item in range(len(labels))]
         AUDIO[name] = (clean, [signals[item] for item in range(len(labels))])
-    AUDIO["kept"] = len(protocol.corpus.speech["train"])
+    AUDIO["kept"] = len(task.corpus.speech["train"])
     for name, stage in added.items():
-        bank = Context(Stage("score", {}, {"noise": stage}).job(), store).bank("noise")
+        bank = Bank(Path(store.uri, store.manifest(stage.key)["folder"]))
         recordings = defaultdict(list)
         for item, row in enumerate(bank.rows):
             recordings[row["group"]].append(np.array(bank[item]))
@@ -113,9 +114,9 @@ def main(output, data, *overrides):
     _, spec = load_spec("mismatch_grid", {"data": data or None}, list(overrides))
     cores = len(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as scratch:
-        corpus = read_corpus(spec, Path(scratch))
-        began, cells = time.perf_counter(), grid_cells(spec, corpus)
-        load_audio(Enhancement(spec, corpus, "fp32"), cells, Store(scratch), cores)
+        task = open_task(spec, Path(scratch))
+        began, cells = time.perf_counter(), grid_cells(spec, task)
+        load_audio(task, cells, Store(scratch), cores)
     plain = [cell for cell in cells if not cell.switches]
     jobs = [("iter_nytt", cell) for cell in cells] + [("nytt", cell) for cell in plain]
     jobs += [("ctt", cell) for cell in {cell.n_add: cell for cell in plain}.values()]

@@ -6,22 +6,22 @@ import os
 import tempfile
 import time
 from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
 import ray
+from pydantic import create_model
 
-from study.corpus.synthetic import synthetic_corpus
-from study.plan.enhancement import Enhancement
-from study.plan.grid import grid_cells, grid_results, samples
+from study.commands.run import survey
+from study.plan.grid import grid_results
 from study.plan.load import load_spec
-from study.plan.stage import with_ancestors
-from study.runner.campaign import Grid
 from study.runner.cluster import LOCAL_SETTINGS, Cluster
 from study.runner.progress import Progress
-from study.runner.run import reads_of
 from study.runner.schedule import Schedule
+from study.runner.sweep import Sweep
 from study.runner.trial import StageTrial
 from study.runner.tuner import run_trials
-from study.stages import KINDS
+from study.stages.stage import Sharded, with_ancestors
 from study.store import Manifest, Store
 from study.store.leases import Lease
 
@@ -37,12 +37,17 @@ class StandIn(StageTrial):
         self._store.commit(job["key"], manifest)
 
 
+@cache
+def sleeping(kind):
+    return create_model(
+        "Sleeping", __base__=kind, __module__=kind.__module__, of=str, seconds=float
+    )
+
+
 def plan(seeds, *overrides):
     _, spec = load_spec("mismatch_grid", {"seeds": seeds}, list(overrides))
-    corpus = synthetic_corpus(spec.corpus, spec.data_seed)
-    cells = grid_cells(spec, corpus)
-    reads = reads_of(spec, corpus, samples(spec, cells), None)
-    results = grid_results(spec, cells, Enhancement(spec, corpus, "fp32"), reads)
+    reads, cells = survey(spec, Path())
+    results = grid_results(spec, cells, reads.task, reads)
     return spec, [stage for result in results for stage in result.stages()]
 
 
@@ -57,12 +62,14 @@ def makespan(slots):
     real, stand_ins, chain = with_ancestors(wanted), {}, {}
     scale = training_s / max(stage.cost for stage in real.values() if stage.kind == "train")
     for key, stage in real.items():
-        if not KINDS[stage.kind].sharded:
+        if not isinstance(stage.config, Sharded):
             inputs = {n: stand_ins[s.key] for n, s in stage.inputs.items() if s.key in stand_ins}
-            config = {"for": key, "seconds": stage.cost * scale}
-            stand_ins[key] = replace(stage, config=config, inputs=inputs, cost=config["seconds"])
+            config = sleeping(type(stage.config)).model_construct(
+                of=key, seconds=stage.cost * scale
+            )
+            stand_ins[key] = replace(stage, config=config, inputs=inputs, cost=config.seconds)
             before = max((chain.get(s.key, 0) for s in stage.inputs.values()), default=0)
-            chain[key] = before + config["seconds"]
+            chain[key] = before + config.seconds
     ideal_s = max(sum(stage.cost for stage in stand_ins.values()) / slots, *chain.values())
 
     os.environ.update(LOCAL_SETTINGS)
@@ -73,7 +80,7 @@ def makespan(slots):
         with Lease(store, "benchmark") as lease:
             schedule, began = Schedule(store, lease), time.perf_counter()
             schedule.want(stand_ins[stage.key] for stage in wanted)
-            progress = Progress(schedule, Grid([]), cluster.training_slots)
+            progress = Progress(schedule, Sweep([]), cluster.training_slots)
             run_trials(schedule, cluster, progress, store.uri, lambda: None, StandIn)
             ours_s = time.perf_counter() - began
     if len(schedule.computed) != len(stand_ins):

@@ -12,15 +12,16 @@ import numpy as np
 import torch
 
 from benchmarks import stock
-from study.audio.bank import Bank, Signals, levelled, write_bank
+from study.audio.bank import Bank, Mixtures, levelled, write_bank
 from study.corpus.sounds import render
 from study.degradations.levelled import Levelled, clip
 from study.degradations.noise import AddedNoise
 from study.degradations.reverberation import Reverberation
 from study.degradations.snr import Uniform
 from study.hardware import describe_hardware
-from study.models.base import build_model
-from study.models.settings import CnnBlstmSettings, ConvTasNetSettings, DemucsSettings
+from study.models.cnn_blstm import CnnBlstmSettings
+from study.models.conv_tasnet import ConvTasNetSettings
+from study.models.demucs import DemucsSettings
 from study.training.batches import Data
 from study.training.device import prepare_device
 from study.training.settings import Training
@@ -61,7 +62,7 @@ def cases(speech):
     targets, recordings = ([np.array(b[i]) for i in range(len(b))] for b in (speech, noise))
 
     def data(degradation):
-        return Data(Signals([speech]), np.arange(len(speech)) < 2, degradation, RATE)
+        return Data(Mixtures([speech]), np.arange(len(speech)) < 2, degradation, RATE)
 
     return {
         "cnn_blstm": Case(
@@ -91,7 +92,7 @@ def cases(speech):
 def trainer(data, model, settings, device, objective=None):
     outputs = objective.outputs if objective else 1
     return Trainer(
-        lambda: build_model(model, RATE, outputs), data, settings, Seeds(0, 1, 0), device, objective
+        lambda: model.build(RATE, outputs), data, settings, Seeds(0, 1, 0), device, objective
     )
 
 
@@ -116,7 +117,7 @@ def compare(name, case, device, *counts):
         steps = stock.steps(model, pairs, settings, 10**4, device, workers)
         row = {"name": name, "baseline_s": seconds_per_step(steps, device, *counts)}
     del steps, model
-    fast = describe_hardware()["gpu_bf16" if device == "cuda" else "cpu_bf16"]
+    fast = getattr(describe_hardware(), "gpu_bf16" if device == "cuda" else "cpu_bf16")
     for key, precision in [("ours_s", "bf16" if fast else "fp32"), ("ours_fp32_s", "fp32")]:
         steps = trainer(case.data, case.model, replace(settings, precision=precision), device).run()
         row[key] = seconds_per_step(steps, device, *counts)

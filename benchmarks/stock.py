@@ -15,8 +15,8 @@ from torch.utils.data import DataLoader, Dataset, RandomSampler
 from torchaudio.transforms import Resample
 
 from study.degradations.snr import snr_at
-from study.models.cnn_blstm import CnnBlstm
-from study.models.conv_tasnet import ConvTasNet
+from study.models.cnn_blstm.network import CnnBlstm
+from study.models.conv_tasnet.network import ConvTasNet
 from study.training import losses
 from study.training.trainer import parameter_groups
 

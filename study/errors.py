@@ -19,6 +19,12 @@ class Diverged(Exception):
     """A training's loss stopped being finite. Trying again would give the same."""
 
 
+def require(condition: bool, message: str) -> None:
+    """For settings that check themselves. Whoever reads them adds the file and the key."""
+    if not condition:
+        raise ValueError(message)
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that gives the choice nearest to a wrong word, or else all of them."""
     names = list(choices)

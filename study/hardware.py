@@ -5,12 +5,13 @@ import platform
 import re
 import shutil
 import subprocess
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TypedDict
 
 
-class Hardware(TypedDict):
+@dataclass(frozen=True)
+class Hardware:
     cpu: str
     cpu_bf16: bool  # has bfloat16 instructions; without them, bf16 is slower than fp32
     gpus: list[str]
@@ -34,12 +35,8 @@ def describe_hardware() -> Hardware:
         query = ["nvidia-smi", "--query-gpu=name,compute_cap", "--format=csv,noheader"]
         listing = subprocess.run(query, capture_output=True, text=True, check=False).stdout
         cards = re.findall(r"^(.*), (\d+)\.\d+$", listing, re.MULTILINE)
-    return {
-        "cpu": cpu_name(),
-        "cpu_bf16": cpu_bf16,
-        "gpus": [card for card, _ in cards],
-        "gpu_bf16": all(int(major) >= 8 for _, major in cards) if cards else cpu_bf16,
-    }
+    gpu_bf16 = all(int(major) >= 8 for _, major in cards) if cards else cpu_bf16
+    return Hardware(cpu_name(), cpu_bf16, [card for card, _ in cards], gpu_bf16)
 
 
 def usable_cpus() -> int:

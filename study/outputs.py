@@ -15,9 +15,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from study.atomic import draft
 from study.console import say
+from study.digests import digest_file, digest_json
 from study.errors import BadInput
-from study.store.files import digest_file, digest_json, draft
 
 MANIFEST = ".nytt-made"
 REPLACED = ".nytt-replaced"

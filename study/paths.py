@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+SHIPPED = Path(__file__).parents[1] / "search_spaces"
+
 
 def expand_home(path: str | Path) -> Path:
     """`~/x` and `~user/x` lie in a home folder. Any other `~` is part of a name.

@@ -6,7 +6,7 @@ import torch
 from hypothesis import settings
 
 from helpers import nytt
-from study.runner import run as runner
+from study.commands import execute
 from study.stages.context import Context
 from study.stages.run import fault_in, run_stage
 
@@ -41,7 +41,7 @@ def smoke(tmp_path_factory):
     return out, nytt("--preset", "smoke", "--out", out, module="study.mismatch_grid")
 
 
-class NoFollower:
+class NoLogger:
     def __init__(self, *_):
         self.send = self.offer = self.wait = lambda *_: None
 
@@ -70,12 +70,12 @@ def run_in_process(monkeypatch):
     """
     ran = []
 
-    def compute(schedule, campaign, cluster, store, tell):
+    def compute(schedule, sweep, cluster, store, tell):
         while stage := schedule.take("data") or schedule.take("cpu"):
             ran.append(stage)
             schedule.finish(stage.key, fault_in(lambda: run_stage(Context(stage.job(), store))))
-            campaign.advance(schedule)
+            sweep.advance(schedule)
 
-    monkeypatch.setattr(runner, "_compute", compute)
-    monkeypatch.setattr(runner, "Follower", NoFollower)
+    monkeypatch.setattr(execute, "compute", compute)
+    monkeypatch.setattr(execute, "Logger", NoLogger)
     return ran

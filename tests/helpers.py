@@ -17,9 +17,9 @@ import soundfile
 from playwright.sync_api import sync_playwright
 
 from study.audio.bank import Bank, write_index, write_shard
+from study.commands.run import run_study
 from study.corpus.sounds import render
 from study.plan.load import load_spec
-from study.runner.run import run_study
 from study.store import Store
 
 ROOT = Path(__file__).parents[1]
@@ -57,7 +57,7 @@ def smoke_spec(*overrides, study="mismatch_grid", **options):
 def run_here(out, *overrides, study="mismatch_grid", **options):
     """Run a smoke study through the Python entry point. Says whether all of it succeeded."""
     spec = smoke_spec(*overrides, study=study, **options)
-    return run_study(Path(study).stem, spec, out, Store(str(out / "store")))
+    return run_study(Path(study).stem, spec, out, Store(str(out / "store"))).succeeded
 
 
 def released(version, out):

@@ -15,17 +15,14 @@ from safetensors.torch import load_file, save_file
 from benchmarks.stock import StockDemucs
 from helpers import smoke_spec, sound
 from study.errors import BadInput
-from study.models.base import build_model
+from study.models import ARCHITECTURES
+from study.models.cnn_blstm import CnnBlstmSettings
+from study.models.conv_tasnet import ConvTasNetSettings
+from study.models.demucs import DemucsSettings
 from study.models.export import to_onnx
 from study.models.file import load_model, save_model
 from study.models.inference import enhance
-from study.models.settings import (
-    ARCHITECTURES,
-    CnnBlstmSettings,
-    ConvTasNetSettings,
-    DemucsSettings,
-    MaskDnnSettings,
-)
+from study.models.mask_dnn import MaskDnnSettings
 
 SMALL = {name: smoke_spec(f"model.name={name}").model for name in ARCHITECTURES}
 SMALL["resampling demucs"] = DemucsSettings(hidden=2, depth=3)
@@ -37,7 +34,7 @@ each_model = pytest.mark.parametrize("name", SMALL)
 @each_model
 @pytest.mark.parametrize("outputs", [1, 3])
 def test_any_length_and_level_survives_a_model_file(tmp_path, name, outputs):
-    save_model(tmp_path / "m", made := build_model(SMALL[name], 22050, outputs))
+    save_model(tmp_path / "m", made := SMALL[name].build(22050, outputs))
     model, audio = load_model(tmp_path / "m"), sound()[5000:]
     for length in (1, 100, 16001):
         out = enhance(model, audio[:length], 22050)
@@ -52,7 +49,7 @@ def test_any_length_and_level_survives_a_model_file(tmp_path, name, outputs):
 
 @pytest.mark.parametrize(("name", "outputs"), [*((name, 1) for name in SMALL), ("cnn_blstm", 3)])
 def test_onnx_gives_torchs_output_at_a_length_it_has_not_seen(name, outputs):
-    model, audio = build_model(SMALL[name], 16000, outputs).eval(), sound(seconds=5)[:-123]
+    model, audio = SMALL[name].build(16000, outputs).eval(), sound(seconds=5)[:-123]
     session = onnxruntime.InferenceSession(to_onnx(model)[0])
     (found,) = session.run(["enhanced"], {"audio": audio[None]})
     np.testing.assert_allclose(found[0], enhance(model, audio, 16000), atol=1e-4)
@@ -63,7 +60,7 @@ def test_onnx_gives_torchs_output_at_a_length_it_has_not_seen(name, outputs):
     ("settings", "millions"), [(ConvTasNetSettings(), 4.9), (DemucsSettings(), 33.5)]
 )
 def test_the_paper_models_have_their_published_sizes(settings, millions):
-    count = sum(weight.numel() for weight in build_model(settings, 16000).parameters())
+    count = sum(weight.numel() for weight in settings.build(16000).parameters())
     assert count / 1e6 == pytest.approx(millions, abs=0.1)
     assert settings.weights(16000) == pytest.approx(count, rel=0.05)
 
@@ -72,7 +69,7 @@ def test_the_paper_models_have_their_published_sizes(settings, millions):
 def test_time_major_conv_tasnet_equals_torchaudios(length, outputs):
     torch.manual_seed(length)
     model, audio = (
-        build_model(ConvTasNetSettings(2, 12, 5, 7, 3, 2), 16000, outputs),
+        ConvTasNetSettings(2, 12, 5, 7, 3, 2).build(16000, outputs),
         torch.randn(2, length),
     )
     for weight in model.parameters():
@@ -87,7 +84,7 @@ def test_time_major_conv_tasnet_equals_torchaudios(length, outputs):
 
 def test_demucs_in_matrix_products_equals_it_in_convolutions():
     settings = DemucsSettings(hidden=3, depth=3, resample=1)
-    ours, stock = build_model(settings, 16000), StockDemucs(settings, 16000)
+    ours, stock = settings.build(16000), StockDemucs(settings, 16000)
     ours.lstm.load_state_dict(stock.lstm.state_dict())
     for down, (convolve, _, gate, _) in zip(ours.encoder, stock.encoder, strict=True):
         down.convolve.weight.data, down.convolve.bias = convolve.weight.mT.flatten(1), convolve.bias
@@ -104,7 +101,7 @@ def test_demucs_in_matrix_products_equals_it_in_convolutions():
 
 def test_demucs_resamples_up_and_down_without_loss_or_delay():
     model, tone = (
-        build_model(DemucsSettings(hidden=1), 16000),
+        DemucsSettings(hidden=1).build(16000),
         torch.sin(torch.arange(2000) * 1.5)[None],
     )
     raised = model._resample(tone, model.up)
@@ -119,7 +116,7 @@ def test_demucs_resamples_up_and_down_without_loss_or_delay():
 @pytest.mark.parametrize("settings", [DemucsSettings(hidden=2), SMALL["demucs"]])
 def test_demucs_is_causal_but_for_its_level_and_its_look_ahead(settings):
     torch.manual_seed(0)
-    model, audio, ahead = build_model(settings, 16000), torch.randn(1, 3000), settings.look_ahead()
+    model, audio, ahead = settings.build(16000), torch.randn(1, 3000), settings.look_ahead()
     reach = []
     for at in range(1500, 1800, 7):
         changed = torch.cat([audio[:, :at], 9 * torch.randn(1, 3000 - at)], dim=1)
@@ -132,7 +129,7 @@ def test_demucs_is_causal_but_for_its_level_and_its_look_ahead(settings):
 
 @pytest.mark.parametrize("content", [b"", b"not a model at all", None])
 def test_a_file_that_is_no_model_is_named(tmp_path, content):
-    save_model(path := tmp_path / "m.safetensors", build_model(SMALL["demucs"], 16000))
+    save_model(path := tmp_path / "m.safetensors", SMALL["demucs"].build(16000))
     path.write_bytes(path.read_bytes()[:-9] if content is None else content)
     with pytest.raises(BadInput, match=r"m\.safetensors: not a nytt-study model"):
         load_model(path)
@@ -151,7 +148,7 @@ def test_a_file_that_is_no_model_is_named(tmp_path, content):
     ],
 )
 def test_a_file_that_names_more_than_it_holds_is_refused_unbuilt(tmp_path, name, change):
-    save_model(path := tmp_path / "m", build_model(SMALL[name], 16000))
+    save_model(path := tmp_path / "m", SMALL[name].build(16000))
     with safe_open(path, "pt") as file:
         about = json.loads(file.metadata()["nytt"])
     (about if set(change) <= set(about) else about["settings"]).update(change)
@@ -169,5 +166,5 @@ def test_a_network_of_any_shape_holds_the_weights_that_its_settings_promise(size
         DemucsSettings(min(a, 40), depth, stride=depth),
         MaskDnnSettings(4, 2, hidden=4 * a, layers=depth),
     ):
-        held = sum(w.numel() for w in build_model(settings, 8000).state_dict().values())
+        held = sum(w.numel() for w in settings.build(8000).state_dict().values())
         assert settings.weights(8000) < 4 * held + 1000

@@ -9,8 +9,8 @@ import soundfile
 from media import RATE, chunk, encode, patched, plain, speech
 
 from study.audio import files
+from study.commands.rewrite import Process, rewrite
 from study.metrics.si_sdr import si_sdr
-from study.own.rewriting import Process, rewrite
 
 
 def halved(source, rate=RATE):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from helpers import make_bank, smoke_spec, sound
-from study.audio.bank import Bank, Signals, write_bank
+from study.audio.bank import Bank, Mixtures, write_bank
 from study.degradations.levelled import clip
 from study.degradations.reverberation import Reverberation
 from study.degradations.rooms import LEAD, Rooms, simulate
@@ -74,7 +74,7 @@ def test_wet_is_the_convolution_aligned_with_dry_and_at_its_level(rirs, quantile
 
 def test_a_training_crop_holds_the_echo_of_what_came_before_it(rirs, tmp_path):
     dry, rooms = sound("traffic", seconds=4), Reverberation(rirs, Uniform(1.05, 1.1))
-    data = Data(Signals([make_bank(tmp_path / "dry", [dry])]), np.zeros(1, bool), rooms, 16000)
+    data = Data(Mixtures([make_bank(tmp_path / "dry", [dry])]), np.zeros(1, bool), rooms, 16000)
     batches = Batches(data, np.arange(1), (8, 4000), (0, "test", 1))
     batches.fill(0, buffer := batches.buffer())
     whole = signal.fftconvolve(dry, rirs[17])[LEAD:]

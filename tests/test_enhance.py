@@ -15,13 +15,12 @@ from helpers import nytt, smoke_spec, sound
 from study import api
 from study.errors import BadInput
 from study.metrics.si_sdr import si_sdr
-from study.models.base import build_model
 from study.models.file import save_model
 
 
 def constant_mask(path, gain, rate=48000):
     """A real model whose output is known: its input times a gain."""
-    model = build_model(smoke_spec("model.local_path=false").model, rate)
+    model = smoke_spec("model.local_path=false").model.build(rate)
     with torch.no_grad():
         model.head.weight.zero_()
         model.head.bias.view(2, -1)[0] = gain

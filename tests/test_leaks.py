@@ -15,10 +15,10 @@ from helpers import make_corpus, nytt, reading, sound
 from study.audio import files
 from study.corpus.clips import CorpusSettings
 from study.corpus.load import DataFolder
+from study.corpus.recordings import hold_out, segments_of
+from study.digests import digest_file, digest_json
 from study.errors import BadInput
-from study.own.recordings import hold_out, segments_of
 from study.report.corpus import corpus_table
-from study.store.files import digest_file, digest_json
 
 RATE = 16000
 ENCODINGS = {
@@ -152,7 +152,7 @@ def test_a_flat_folder_is_said_to_name_no_speakers(tmp_path, data):
     assert "intervals are too narrow" in corpus_table(summary).markdown()
     del summary["notes"]  # as 0.2.1 stored it
     assert corpus_table(summary).notes == []
-    assert load(data).summary()["notes"] == []
+    assert load(data).summary().notes == []
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)

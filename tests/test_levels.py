@@ -12,7 +12,6 @@ from helpers import make_corpus, reading, results, run_here, smoke_spec, sound
 from study import api
 from study.audio.bank import Bank
 from study.metrics.si_sdr import si_sdr
-from study.models.base import build_model
 from study.models.file import load_model, save_model
 from study.models.inference import enhance
 from study.store import Store
@@ -69,7 +68,7 @@ def test_silence_of_any_length_at_any_place_leaves_the_gain_as_it_is(model, seco
 @pytest.mark.parametrize("name", ["cnn_blstm", "conv_tasnet", "demucs", "mask_dnn"])
 def test_no_architecture_is_moved_by_silence_or_an_offset(name):
     torch.manual_seed(0)
-    network = build_model(smoke_spec(f"model.name={name}").model, RATE).eval()
+    network = smoke_spec(f"model.name={name}").model.build(RATE).eval()
     usual = enhance(network, NOISY[: 8 * RATE], RATE)
     padded = enhance(network, np.append(NOISY[: 8 * RATE], faint(24, 1e-4)), RATE)
     assert si_sdr(usual[:-RATE], padded[: 7 * RATE]) > 40
@@ -114,7 +113,7 @@ def balance_db(channels, voice):
 def test_a_waveform_model_filters_channels_alike_unless_it_declips(tmp_path):
     left, right = NOISY[:RATE] / 2, NOISY[-RATE:] / 2
     source = write(tmp_path / "in.wav", np.column_stack([left, right, left + right]))
-    network = build_model(smoke_spec("model.name=conv_tasnet").model, RATE)
+    network = smoke_spec("model.name=conv_tasnet").model.build(RATE)
     for per_channel in (False, True):
         network.per_channel = per_channel
         save_model(tmp_path / "m", network)

@@ -12,7 +12,7 @@ from torchmetrics.functional.audio import speech_reverberation_modulation_energy
 from helpers import REAL_AUDIO, needs_real_audio, sound
 from study.audio import files
 from study.metrics import score
-from study.report.scores import means_of
+from study.stages.score import means_of
 
 METRICS = ["si_sdr", "pesq", "stoi", "srmr", "sdr", "snr"]
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import make_bank, sound
-from study.audio.bank import Bank, Signals
+from study.audio.bank import Bank, Mixtures
 from study.degradations.noise import AddedNoise, NoiseSet, noise_gain
 from study.degradations.snr import Uniform
 from study.training.batches import Batches, Data
@@ -22,7 +22,7 @@ def pairs(data, number, count=4, length=8000, seed=0):
 
 def data_of(folder, targets, noise, snr_y):
     added = AddedNoise(make_bank(folder / "noise", noise), snr_y)
-    signals = Signals([make_bank(folder / "speech", targets)])
+    signals = Mixtures([make_bank(folder / "speech", targets)])
     return Data(signals, np.zeros(len(targets), bool), added, 16000)
 
 
@@ -41,7 +41,7 @@ def test_noise_of_any_length_and_level_fills_the_speech_at_the_snr(
 def test_snr_y_is_relative_to_the_noisy_target(tmp_path):
     speech, observed = sound(), sound("machines")
     banks = [make_bank(tmp_path / name, [x]) for name, x in [("s", speech), ("n", observed)]]
-    targets = Signals(banks, [np.ones(1), np.full(1, 0.8)])
+    targets = Mixtures(banks, [np.ones(1), np.full(1, 0.8)])
     added = AddedNoise(make_bank(tmp_path / "a", [sound("traffic", seconds=1)]), (3.0,))
     target, more_noisy = pairs(Data(targets, np.zeros(1, bool), added, 16000), 0, 1, len(speech))
     np.testing.assert_allclose(target[0], speech + 0.8 * observed, atol=1e-6)

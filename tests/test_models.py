@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from benchmarks.stock import StockModel
 from helpers import sound
 from study.metrics.si_sdr import si_sdr
-from study.models import aligned, inference, spectral
-from study.models.cnn_blstm import CnnBlstm
+from study.models import inference
+from study.models.cnn_blstm import CnnBlstmSettings, aligned, spectral
+from study.models.cnn_blstm.network import CnnBlstm
 from study.models.file import load_model, save_model
-from study.models.settings import CnnBlstmSettings
 
 PLAIN = CnnBlstmSettings(channels=(3, 5), kernel=(3, 5), hidden=6)
 BANDED = CnnBlstmSettings(hop_ms=16, channels=(4,), hidden=6, layers=1, bands=32, local_path=True)

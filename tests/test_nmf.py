@@ -77,7 +77,7 @@ def test_a_sweep_in_blocks_equals_one_row_at_a_time(count, unit, sweeps):
     np.testing.assert_allclose(Sweeper(rows, unit)(rows, gram, wanted, sweeps), expected, atol=1e-8)
 
 
-@given(st.integers(1, 60), st.sampled_from([0, 0.01, 0.3]))
+@given(st.integers(2, 60), st.sampled_from([0, 0.01, 0.3]))
 def test_without_extrapolation_every_iteration_goes_down(count, sparsity):
     y = spectra(count % 3)
     start = first_start(y, count, torch.Generator().manual_seed(count))

@@ -9,9 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import make_bank, smoke_spec, sound
-from study.audio.bank import Signals
+from study.audio.bank import Mixtures
 from study.degradations.noise import AddedNoise
-from study.models.base import build_model
 from study.training import losses
 from study.training.batches import Batches, Data
 from study.training.objectives import MixIt, RemixIt
@@ -20,7 +19,7 @@ SPEC = smoke_spec("training.precision=fp32")
 
 
 def begun(objective):
-    model = build_model(SPEC.model, 16000, objective.outputs)
+    model = SPEC.model.build(16000, objective.outputs)
     objective.begin(model, SPEC.training, 1.0)
     return objective, model
 
@@ -64,7 +63,7 @@ def test_noise2noise_pairs_share_the_speech_and_nothing_else(tmp_path):
         for name, x in zip("abc", (speech, observed, other), strict=True)
     ]
     data = Data(
-        Signals(banks[:2]), np.zeros(1, bool), AddedNoise(banks[2], (0.0,)), 16000, None, True
+        Mixtures(banks[:2]), np.zeros(1, bool), AddedNoise(banks[2], (0.0,)), 16000, None, True
     )
     batches = Batches(data, np.arange(1), (1, len(speech)), (0, "test", 1))
     batches.fill(0, buffer := batches.buffer())

@@ -13,7 +13,6 @@ import soundfile
 from helpers import command, run_here, smoke_spec, sound, wait_until
 from study import api
 from study.errors import BadInput
-from study.models.base import build_model
 from study.models.file import save_model
 
 SMALL = ["methods=ctt", "metrics=si_sdr", "figures=[]"]
@@ -38,7 +37,7 @@ def train(noisy, model, noise=None):
 
 @pytest.fixture
 def model(tmp_path):
-    save_model(tmp_path / "model", build_model(smoke_spec().model, 16000))
+    save_model(tmp_path / "model", smoke_spec().model.build(16000))
     return tmp_path / "model"
 
 

@@ -9,12 +9,11 @@ import soundfile
 from helpers import ONE_CELL, make_corpus, run_here, smoke_spec, sound
 from study import api
 from study.audio.bank import Bank
+from study.commands.run import survey
 from study.errors import BadInput
-from study.plan.enhancement import Enhancement
-from study.plan.grid import grid_cells, grid_results
-from study.plan.stage import with_ancestors
-from study.runner.run import read_corpus, reads_of
-from study.stages import KINDS
+from study.plan.grid import grid_results
+from study.stages.kinds import KINDS
+from study.stages.stage import with_ancestors
 from study.store import Store
 
 CLOSE = {"rel": 2e-3, "abs": 2e-5}
@@ -22,10 +21,8 @@ CLOSE = {"rel": 2e-3, "abs": 2e-5}
 
 def plan(*overrides, precision="fp32", cache=None, **options):
     spec = smoke_spec(*overrides, **options)
-    corpus = read_corpus(spec, cache)
-    cells = grid_cells(spec, corpus)
-    reads = reads_of(spec, corpus, cells, cache)
-    return grid_results(spec, cells, Enhancement(spec, corpus, precision), reads)
+    reads, cells = survey(spec, cache or Path())
+    return grid_results(spec, cells, type(reads.task)(spec, reads.task.corpus, precision), reads)
 
 
 def trainings(*overrides, **options):
@@ -44,7 +41,7 @@ def test_a_schedule_follows_the_papers_protocol():
     cell = {"n_obs": "machines", "n_add": "machines>traffic"}
     stage, chain = next(result for result in plan() if result.axes == cell).model, []
     while stage:
-        chain.append((stage.inputs["added_noise"].label, stage.config["added"]["snr"]))
+        chain.append((stage.inputs["added_noise"].label, stage.job().config["added"]["snr"]))
         targets = stage.inputs["signals"]
         # Whoever reads audio here reads the original noisy targets, never enhanced ones.
         reader = targets if targets.kind == "enhance" else stage
@@ -63,8 +60,8 @@ def test_fast_iter_nytt_takes_one_trainings_steps_and_reads_no_clean_target():
     while stage:
         rounds.append(
             (
-                [stage.config["step_offset"], stage.config["total_steps"]],
-                stage.config["training"]["steps"],
+                [stage.config.step_offset, stage.config.total_steps],
+                stage.config.training.steps,
             )
         )
         targets = stage.inputs["signals"]
@@ -75,7 +72,7 @@ def test_fast_iter_nytt_takes_one_trainings_steps_and_reads_no_clean_target():
 
 
 def test_the_paper_preset_has_the_published_schedule():
-    config = plan("preset=paper")[1].model.config["training"]
+    config = plan("preset=paper")[1].model.job().config["training"]
     assert (config["steps"], config["batch_size"], config["learning_rate"]) == (300_000, 50, 1e-4)
 
 
@@ -104,7 +101,7 @@ def test_a_key_holds_what_the_stage_reads_and_nothing_else(override, kept):
 @pytest.mark.parametrize("section", ["model", "training"])
 def test_a_job_carries_every_setting(section):
     """Or a changed default would fill it in, under the old key."""
-    assert set(plan()[1].model.job()["config"][section]) == set(smoke_spec().settings()[section])
+    assert set(plan()[1].model.job().config[section]) == set(smoke_spec().model_dump()[section])
 
 
 def test_moving_a_corpus_or_renaming_its_families_trains_nothing_again(tmp_path):
@@ -187,7 +184,7 @@ def test_a_stage_whose_output_changes_has_a_new_version(tmp_path, in_process, mo
     store, found = Store(str(tmp_path / "store")), {kind: [] for kind in KINDS}
     for stage in in_process:
         with store.open(stage.key) as folder:
-            if stage.config.get("method") != "ideal_mask":  # it has nothing in it
+            if getattr(stage.config, "method", "") != "ideal_mask":  # it has nothing in it
                 found[stage.kind].append(float(fingerprint(stage.kind, folder)))
     golden = json.loads(Path(__file__).with_name("golden.json").read_text())
     now = {kind: {"version": KINDS[kind].version, "outputs": sorted(found[kind])} for kind in KINDS}

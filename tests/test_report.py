@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from helpers import ONE_CELL, make_corpus, report_table, results, run_here, summary
+from study.models import inference
 from study.report.tables import Table
-from study.stages import enhance
 
 NAMES = ["café & <bar>_50%$", "=1+1"]
 
@@ -55,8 +55,8 @@ def test_any_setting_can_be_an_axis(tmp_path, in_process):
 
 def test_a_model_that_outputs_silence_is_shown_as_failed(tmp_path, in_process, monkeypatch):
     calls = iter(range(999))
-    monkeypatch.setattr(enhance, "enhance", lambda model, x, rate: x * (next(calls) % 4 > 0))
-    assert not run_here(tmp_path, *ONE_CELL, "methods=nytt")
+    monkeypatch.setattr(inference, "enhance", lambda model, x, rate: x * (next(calls) % 4 > 0))
+    assert not run_here(tmp_path, *ONE_CELL[:2], "methods=nytt")
     assert report_table(tmp_path, "scores")["SI-SDR NyTT"][0] == "failed"
     failed = results(tmp_path).query("method == 'nytt' and split == 'test'")
     assert failed["value"].isna().all()

@@ -1,15 +1,21 @@
 import pytest
 
 from store_contract import commit
-from study.plan.stage import Stage
 from study.runner.schedule import MAX_ATTEMPTS, Schedule
+from study.stages.kinds import KINDS
+from study.stages.stage import Stage
 from study.store import Store
 from study.store.leases import Lease
 
-MODEL = Stage("train", {"name": "model"}, cost=1)
-ENHANCED = Stage("enhance", {}, {"model": MODEL}, cost=1)
-NEXT = Stage("train", {}, {"signals": ENHANCED}, cost=5)
-ALONE = Stage("train", {"name": "alone"}, cost=4)
+
+def stage(kind, name=0, inputs=None, cost=0):
+    return Stage(KINDS[kind].model_construct(seed=name), inputs or {}, cost=cost)
+
+
+MODEL = stage("train", 1, cost=1)
+ENHANCED = stage("enhance", 0, {"model": MODEL}, cost=1)
+NEXT = stage("train", 2, {"signals": ENHANCED}, cost=5)
+ALONE = stage("train", 3, cost=4)
 
 
 @pytest.fixture
@@ -64,5 +70,5 @@ def test_a_gpu_that_cannot_be_used_stops_everything(schedule):
 
 def test_only_models_take_a_gpu(store):
     schedule = Schedule(store, gpu=True)
-    pools = [schedule.pool(Stage(kind, {})) for kind in ("prepare", "train", "enhance", "score")]
+    pools = [schedule.pool(stage(kind)) for kind in ("prepare", "train", "enhance", "score")]
     assert pools == ["data", "gpu", "gpu", "cpu"]

@@ -1,9 +1,11 @@
+from types import SimpleNamespace
+
 import pytest
 
 from helpers import nytt, results, run_here, sets, summary
 from study.errors import BadInput
 from study.report.search import pareto_front
-from study.search import campaign
+from study.search import sweep
 from study.search.proposer import is_weak
 
 FAST = ["metrics=si_sdr", "seeds=1", "search.parallel=1"]
@@ -23,7 +25,7 @@ def search(tmp_path, in_process):
 
 
 def trained(stages, seed=0):
-    return [s.key for s in stages if s.kind == "train" and s.config["seed"] == seed]
+    return [s.key for s in stages if s.kind == "train" and s.config.seed == seed]
 
 
 def test_a_small_space_is_tried_once_and_longer_trials_continue_shorter_ones(search, in_process):
@@ -51,7 +53,7 @@ def test_only_the_winner_and_the_default_meet_the_test_set_with_fresh_seeds(sear
 def test_a_killed_search_resumes_and_extends(search, in_process, tmp_path, monkeypatch):
     space = "{iterations: [1], training.learning_rate: {low: 1e-3, high: 1e-1, log: true}}"
     unbroken = search(space, "search.trials=10", out=tmp_path / "unbroken")
-    real = campaign.mean_scores
+    real = sweep.mean_scores
 
     def die_at_the_third(*arguments):
         if len(trained(in_process)) == 3:
@@ -59,7 +61,7 @@ def test_a_killed_search_resumes_and_extends(search, in_process, tmp_path, monke
         return real(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(campaign, "mean_scores", die_at_the_third)
+        patch.setattr(sweep, "mean_scores", die_at_the_third)
         with pytest.raises(KeyboardInterrupt):
             search(space, "search.trials=6")
     assert search(space, "search.trials=10")["trials"] == unbroken["trials"]
@@ -109,7 +111,7 @@ def test_several_objectives_conditional_settings_and_a_diverging_point(search, t
             trial["params"]["training.learning_rate"] == "1e+30"
         )
     assert (tmp_path / "mine/figures/pareto.png").exists()
-    scored = [{"scores": [pair]} for pair in ([1, 3], [2, 2], [2, 1], [0, 0])]
+    scored = [SimpleNamespace(scores=[pair]) for pair in ([1, 3], [2, 2], [2, 1], [0, 0])]
     assert pareto_front(scored) == scored[:2]
 
 

@@ -13,9 +13,9 @@ from study.audio.bank import Bank
 from study.corpus import manifests
 from study.corpus.clips import CorpusSettings
 from study.corpus.load import DataFolder
+from study.corpus.recordings import hold_out, read_segment, segments_of
 from study.errors import BadInput
 from study.metrics.si_sdr import si_sdr
-from study.own.recordings import hold_out, read_segment, segments_of
 from study.store import Store
 
 RATE = 16000

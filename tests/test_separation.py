@@ -149,9 +149,7 @@ def test_real_speakers_gain_6_db_and_no_test_sentence_is_in_a_dictionary(tmp_pat
         }
 
     dictionaries = [stage for stage in in_process if stage.kind == "dictionary"]
-    learnt = said(
-        clip[0] for stage in dictionaries for clip in stage.inputs["speech"].config["clips"]
-    )
+    learnt = said(clip[0] for stage in dictionaries for clip in stage.inputs["speech"].config.clips)
     tested = said(pd.read_csv(tmp_path / "separation/utterances.csv")["recording"])
     assert len(learnt) > 30
     assert not learnt & tested

@@ -5,7 +5,8 @@ import pytest
 from helpers import ONE_CELL, flip_a_byte, nytt, results, run_here, summary
 from store_contract import StoreContract, commit
 from study.errors import BadInput
-from study.store import Store, leases, tidy
+from study.runner import tidy
+from study.store import Store, leases
 from study.store.cache import NodeCache
 from study.store.folder import Folder
 

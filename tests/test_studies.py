@@ -19,14 +19,15 @@ from helpers import (
     summary,
 )
 from study.audio.bank import Bank
+from study.commands import execute
+from study.commands.run import run_study
 from study.errors import BadInput
 from study.metrics.si_sdr import si_sdr
 from study.models.file import load_model
 from study.models.inference import enhance
 from study.plan.presets import shipped
+from study.plan.record import find_run
 from study.report.publish import publish
-from study.runner import run as runner
-from study.runner.record import find_run
 from study.runner.shards import memory_limits
 from study.stages.context import Context
 from study.stages.run import run_stage
@@ -128,7 +129,7 @@ def test_few_clean_mixes_hold_the_same_few_and_all_the_rest(tmp_path, in_process
 def test_iterations_after_the_mismatch_grid_reuses_three_iterations(smoke, tmp_path, in_process):
     shutil.copytree(smoke[0] / "store", tmp_path / "store")
     run_here(tmp_path, study="iterations")
-    trained = sorted(stage.config["iteration"] for stage in in_process if stage.kind == "train")
+    trained = sorted(stage.config.iteration for stage in in_process if stage.kind == "train")
     assert trained == [1, 4, 5]  # the first is the control
 
 
@@ -200,18 +201,18 @@ def test_each_paper_preset_plans_and_takes_a_real_step(
     tmp_path, monkeypatch, capsys, stepped, study
 ):
     plans = []
-    monkeypatch.setattr(runner, "estimate_time", lambda schedule, *_: plans.append(schedule) or "")
+    monkeypatch.setattr(execute, "estimate_time", lambda schedule, *_: plans.append(schedule) or "")
     store = Store(str(tmp_path / "store"))
-    assert runner.run_study(study, smoke_spec("preset=paper", study=study), tmp_path, store, True)
+    run_study(study, smoke_spec("preset=paper", study=study), tmp_path, store, True)
     assert " to run " in capsys.readouterr().out
 
-    few = [
-        "corpus={train: 2, validation: 1, dev: 1, test: 2}",
-        "training.batch_size=2",
-        "training.steps=1",
-    ]
-    few += ["training.validation_pairs=1", "rooms={bin_s: 0.3, observed: 1, added: 1}"]
-    runner.run_study(study, smoke_spec("preset=paper", *few, study=study), tmp_path, store, True)
+    task = smoke_spec(study=study).task
+    few = ["corpus={train: 2, dev: 1, test: 2}"]
+    few += ["corpus.validation=1"] if task != "separation" else []
+    few += ["rooms={bin_s: 0.3, observed: 1, added: 1}"] if task == "dereverberation" else []
+    if not study.startswith("separation_"):  # those train no network
+        few += ["training={batch_size: 2, steps: 1, validation_pairs: 1}"]
+    run_study(study, smoke_spec("preset=paper", *few, study=study), tmp_path, store, True)
 
     def make(stage):
         for parent in stage.inputs.values():
@@ -220,7 +221,7 @@ def test_each_paper_preset_plans_and_takes_a_real_step(
             run_stage(Context(stage.job(), store))
 
     for stage in plans[1].stages.values():
-        config = stage.config
+        config = stage.job().config
         kind = repr(
             [config.get("model"), config.get("objective"), config.get("training", {}).get("loss")]
         )

@@ -214,15 +214,16 @@ def test_an_installed_copy_runs_from_another_directory(tmp_path):
 def test_a_terminal_gets_a_live_bar_with_the_time_left():
     code = """
 import time
-from study.plan.stage import Stage
-from study.runner.campaign import Grid
+from study.stages.stage import Stage
+from study.stages.train import Train
+from study.runner.sweep import Sweep
 from study.runner.progress import Progress
 from study.runner.schedule import Schedule
 from study.store import Store
 
-schedule, stage = Schedule(Store("nowhere")), Stage("train", {}, cost=1)
+schedule, stage = Schedule(Store("nowhere")), Stage(Train.model_construct(), cost=1)
 schedule.want([stage])
-with Progress(schedule, Grid([]), lambda: 1) as progress:
+with Progress(schedule, Sweep([]), lambda: 1) as progress:
     for done in range(1, 5):
         progress.update(stage.key, done / 1000)
         time.sleep(0.6)

@@ -6,9 +6,9 @@ import pytest
 from mlflow import MlflowClient
 
 from helpers import make_corpus, released, results, run_here
-from study.runner.record import find_run
+from study.plan.record import find_run
 from study.store import Store
-from study.tracking import follower, tracking_uri
+from study.tracking import logger, tracking_uri
 from study.tracking.runs import RunLog
 
 
@@ -84,9 +84,9 @@ def test_names_stay_text_in_mlflow_and_in_paths(out, in_process):
 def test_a_first_release_run_is_logged_once_a_locked_database_is_free(out, monkeypatch, capsys):
     store = released("0.1.0", out)
     MlflowClient(tracking_uri(out))
-    monkeypatch.setattr(follower, "PATIENCE_S", 5)
+    monkeypatch.setattr(logger, "PATIENCE_S", 5)
     (holder := sqlite3.connect(out / "mlflow.db")).execute("BEGIN EXCLUSIVE")
-    with follower.Follower(store, out) as writer:
+    with logger.Logger(store, out) as writer:
         writer.send(find_run(store, "mismatch_grid"))
         writer.wait()
     holder.close()

@@ -14,12 +14,12 @@ from helpers import REAL_AUDIO, browser_page, needs_real_audio, nytt, report_tab
 from study import api
 from study.audio import files
 from study.audio.bank import levelled
-from study.audio.pauses import UNSTEADY, joined_pauses, steadied, unsteadiness
+from study.audio.pauses import UNSTEADY, joined_pauses, phase_randomised, unsteadiness
+from study.corpus.recordings import segments_of
 from study.errors import BadInput
 from study.metrics.si_sdr import si_sdr
 from study.models.file import load_model
 from study.models.inference import enhance, forward
-from study.own.recordings import segments_of
 
 
 def save(folder, signals, rate=16000):
@@ -145,7 +145,7 @@ def test_pauses_hold_no_faint_call_and_no_digital_silence():
 
 
 def test_a_steadied_sound_keeps_its_spectrum_and_loses_its_events():
-    steady = steadied(voice := sound())
+    steady = phase_randomised(voice := sound())
     assert steady.dtype == np.float32
     spectra = [np.abs(np.fft.rfft(samples))[1:-1] for samples in (steady, voice)]
     np.testing.assert_allclose(*spectra, atol=1e-3)

@@ -8,10 +8,10 @@ import pytest
 import torch
 
 from helpers import ROOT, make_bank, smoke_spec, sound
-from study.audio.bank import Signals
+from study.audio.bank import Mixtures
 from study.degradations.noise import AddedNoise
 from study.errors import Diverged
-from study.models.cnn_blstm import CnnBlstm
+from study.models.cnn_blstm.network import CnnBlstm
 from study.training.batches import Data
 from study.training.objectives import RemixIt
 from study.training.trainer import Seeds, Trainer
@@ -23,7 +23,7 @@ SPEC = smoke_spec("training.precision=fp32")
 def trainer(tmp_path):
     speech = make_bank(tmp_path / "speech", [sound(take=i) for i in range(6)])
     added = AddedNoise(make_bank(tmp_path / "noise", [sound("traffic")]), (0.0, 5.0))
-    data = Data(Signals([speech]), np.arange(6) >= 5, added, 16000)
+    data = Data(Mixtures([speech]), np.arange(6) >= 5, added, 16000)
 
     def make(seed=0, objective=None, **changes):
         settings = replace(SPEC.training, **changes)

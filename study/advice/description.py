@@ -4,7 +4,7 @@ Spectra are band powers over the whole signal's power, with a row for each clip.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -13,9 +13,16 @@ from study.audio.bands import band_powers
 from study.audio.pauses import joined_pauses, pause_frames, unsteadiness
 from study.streams import stream
 
-Description = dict[str, Any]
 CLIPS, CLIP_S, RECORDING_S = 200, 2, 10
 FLOOR_QUANTILE = 0.2
+
+
+class Description(TypedDict, total=False):
+    floors: list[list[float]]
+    embedding: list[list[float]]  # of noise
+    means: list[list[float]]  # of recordings, as are the rest
+    snr_db: list[float]
+    spreads: list[float]
 
 
 def _crops(

@@ -1,22 +1,37 @@
 """Banks: many signals in a few memory-mapped shards, and weighted sums of aligned banks.
 
-A bank is a folder of raw float32 shards and `index.json`. The index has a row for each signal:
-where it lies (`shard`, `start`, `length`), its mean `power`, and its labels.
+A bank is a folder of raw float32 shards and `index.json`, which has a `Row` for each signal.
 """
 
 import json
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from study.arrays import Audio, Floats, Ints
 
-Row = dict[str, Any]
 INDEX = "index.json"
 LEVEL = 0.05  # RMS, -26 dBFS. With one level, the loss weighs all utterances alike.
+
+
+class Row(TypedDict, total=False):
+    shard: str
+    start: int
+    length: int
+    power: float
+    name: str
+    group: str  # the speaker, or the recording that a clip of noise is from
+    held_out: bool  # for validation
+    removed_s: list[list[float]]  # the start and stop of each silence that was cut out
+    recording: str  # of the noise that is in it, or its room
+    quantile: float  # of its SNR
+    snr_db: float | None
+    rt60_s: float
+    share: float  # of a pause's power, in its recording's
+    spread: float  # how unsteady a pause is
 
 
 def power(samples: Audio) -> float:
@@ -30,12 +45,13 @@ def levelled(samples: Audio) -> Audio:
 
 def write_shard(path: Path, signals: Iterable[tuple[Audio, Row]]) -> list[Row]:
     """Write signals end to end. Returns their labels as rows of the index."""
-    rows, start = [], 0
+    rows: list[Row] = []
+    start = 0
     with path.open("wb") as file:
         for samples, labels in signals:
             file.write(np.ascontiguousarray(samples, dtype="<f4").data)
-            place = {"shard": path.name, "start": start, "length": len(samples)}
-            rows.append({**labels, **place, "power": power(samples)})
+            place = Row(shard=path.name, start=start, length=len(samples), power=power(samples))
+            rows.append(labels | place)
             start += len(samples)
     return rows
 
@@ -69,10 +85,10 @@ class Bank:
         return self._signals[item]
 
     def column(self, name: str) -> Any:
-        return np.array([row[name] for row in self.rows])
+        return np.array([row.get(name) for row in self.rows])
 
 
-class Signals:
+class Mixtures:
     """One bank, or aligned banks summed with a gain for each signal: speech plus its noise.
 
     Applying the gain on read is what lets one synthesis serve every SNR_x.

@@ -74,10 +74,10 @@ def pause_noise(pauses: Bank, needed: bool) -> list[Audio]:
     trusty = order[(shares[order] > FAINT) & (spreads[order] <= UNSTEADY)]
     if len(trusty) >= (enough := math.ceil(ENOUGH * len(shares))):
         return [pauses[item] for item in trusty]
-    return [steadied(pauses[item]) for item in order[: enough * needed]]
+    return [phase_randomised(pauses[item]) for item in order[: enough * needed]]
 
 
-def steadied(samples: Audio) -> Audio:
+def phase_randomised(samples: Audio) -> Audio:
     """The same spectrum with random phases, in which no breath or word is left to learn."""
     sizes = np.abs(fft.rfft(samples))
     turns = np.random.default_rng(len(samples)).random(len(sizes), np.float32)

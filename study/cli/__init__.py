@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from study.cli import data, own, store, studies
+from study.cli import data, recordings, store, studies
 from study.errors import BadInput
 
 app = typer.Typer(
@@ -20,8 +20,8 @@ app.command("list")(studies.list_studies)
 app.command("report")(studies.report)
 app.command("stage")(studies.stage)
 app.command("ui")(studies.ui)
-for command in (own.train, own.enhance, own.score, own.advise, own.separate, own.export):
-    app.command()(command)
+for command in ("train", "enhance", "score", "advise", "separate", "export"):
+    app.command()(getattr(recordings, command))
 app.add_typer(data.app, name="data")
 app.add_typer(store.app, name="store")
 

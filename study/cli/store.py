@@ -12,11 +12,11 @@ app = typer.Typer(help="Show and free the store's space.", no_args_is_help=True)
 @app.command("list")
 def list_contents(out: Out = None, store: StoreUri = None) -> None:
     """Show what the store holds, and its runs."""
+    from study.plan.record import past_runs
     from study.report.listings import runs_table, space_table
-    from study.runner.record import past_runs
+    from study.runner.tidy import inventory
     from study.store.leases import live_leases
     from study.store.places import open_store
-    from study.store.tidy import inventory
 
     opened = open_store(out, store)
     table = space_table(f"Store: {opened.uri}", inventory(opened))
@@ -41,7 +41,7 @@ def clean(
 ) -> None:
     """Remove audio that can be made again. What a running study needs always stays."""
     from study.report.listings import space_table
-    from study.store import tidy
+    from study.runner import tidy
     from study.store.places import open_store
 
     removed = tidy.clean(open_store(out, store), runs or [], unfinished, dry_run)

@@ -25,15 +25,15 @@ def run(
     dry_run: DryRun = False,
 ) -> None:
     """Run a study. Running it again resumes it."""
+    from study.commands.run import run_study
     from study.plan.load import load_spec
-    from study.runner.run import run_study
     from study.store.places import open_store, out_folder
 
     path = data and str(expand_home(data).absolute())
     name, spec = load_spec(study, {"preset": preset, "data": path, "seeds": seeds}, overrides or [])
     with resumable():
-        succeeded = run_study(name, spec, out_folder(out), open_store(out, store), dry_run)
-    raise typer.Exit(0 if succeeded else 1)
+        finished = run_study(name, spec, out_folder(out), open_store(out, store), dry_run)
+    raise typer.Exit(1 if finished and not finished.succeeded else 0)
 
 
 def list_studies() -> None:
@@ -51,19 +51,19 @@ def report(
     store: StoreUri = None,
 ) -> None:
     """List past runs, or rebuild one's report and its MLflow runs."""
+    from study.commands.execute import report as rebuild
+    from study.plan import record
     from study.report.listings import runs_table
-    from study.runner import record
-    from study.runner.run import report as rebuild
     from study.store.places import open_store, out_folder
-    from study.tracking.follower import Follower
+    from study.tracking.logger import Logger
 
     opened = open_store(out, store)
     if run is None:
         runs_table(record.past_runs(opened), opened.uri).print()
         return
     found = record.find_run(opened, run)
-    with Follower(opened, out_folder(out)) as follower:
-        rebuild(found, opened, out_folder(out), follower)
+    with Logger(opened, out_folder(out)) as logger:
+        rebuild(found, opened, out_folder(out), logger)
 
 
 def stage(

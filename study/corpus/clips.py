@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from study.arrays import MAX_RATE
+from study.digests import digest_json
 from study.yamlfile import Schema
 
 Span = tuple[float, float | None]  # start and stop in seconds; no stop is the file's end
@@ -51,6 +52,22 @@ class Clip:
         return [self.name, self.group, self.digest, self.seconds, *start]
 
 
+class PartSummary(Schema):
+    source: str
+    part: str
+    clips: int
+    groups: int
+    minutes: float
+
+
+class CorpusSummary(Schema):
+    name: str
+    test_noise: str
+    parts: list[PartSummary]
+    notes: list[str] = Field(default_factory=list)
+    key: str  # names the audio and its split, wherever the files lie
+
+
 @dataclass(frozen=True)
 class Corpus:
     name: str
@@ -59,6 +76,7 @@ class Corpus:
     test_noise: str
     sexes: dict[str, str] = field(default_factory=dict)  # of the speakers to separate: F or M
     notes: list[str] = field(default_factory=list)  # what a reader of the results should know
+    recorded: bool = False  # its speech is a user's noisy recordings, with no clean version
 
     def families(self, part: str) -> list[str]:
         """The noise families that have a part."""
@@ -71,27 +89,27 @@ class Corpus:
         ]
         return [clips[0].path for clips in parts if clips and clips[0].path]
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> CorpusSummary:
         parts = {("speech", part): clips for part, clips in self.speech.items()}
+        keyed = dict(self.speech)
         for family, family_parts in self.noise.items():
             parts |= {(f"noise: {family}", part): clips for part, clips in family_parts.items()}
+            keyed |= {f"{family}/{part}": clips for part, clips in family_parts.items()}
         rows = [
-            {
-                "source": source,
-                "part": part,
-                "clips": len(clips),
-                "groups": len({clip.group for clip in clips}),
-                "minutes": sum(clip.seconds for clip in clips) / 60,
-            }
+            PartSummary(
+                source=source,
+                part=part,
+                clips=len(clips),
+                groups=len({clip.group for clip in clips}),
+                minutes=sum(clip.seconds for clip in clips) / 60,
+            )
             for (source, part), clips in parts.items()
             if clips
         ]
-        return {
-            "name": self.name,
-            "test_noise": self.test_noise,
-            "parts": rows,
-            "notes": self.notes,
-        }
+        key = digest_json({part: [c.audio_key() for c in clips] for part, clips in keyed.items()})
+        return CorpusSummary(
+            name=self.name, test_noise=self.test_noise, parts=rows, notes=self.notes, key=key
+        )
 
 
 class CorpusSettings(Schema):

@@ -12,10 +12,10 @@ import yaml
 from pydantic import Field
 
 from study import yamlfile
+from study.atomic import write_atomically
 from study.console import say
 from study.errors import BadInput
-from study.plan.presets import SHIPPED
-from study.store.files import write_atomically
+from study.paths import SHIPPED
 
 CATALOGUE = SHIPPED / "data" / "downloads.yaml"
 Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]

@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from study.atomic import write_atomically
+from study.digests import digest_bytes, digest_file
 from study.errors import BadInput
-from study.store.files import digest_bytes, digest_file, write_atomically
 
 VERSION = 2  # of what is measured: raising it makes every file be decoded again
 MAX_SHOWN = 20

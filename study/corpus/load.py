@@ -15,9 +15,9 @@ from study.corpus.manifests import resolve
 from study.corpus.microphones import one_microphone
 from study.corpus.names import CLIP_OF, find_speakers, recording_of
 from study.corpus.speakers import load_speakers
+from study.digests import digest_json
 from study.errors import BadInput
 from study.paths import expand_home
-from study.store.files import digest_json
 
 Parts = dict[str, list[Clip]]
 MISREAD = "If speakers are misread from the names, give a pattern as speech.speaker"

@@ -1,10 +1,11 @@
 """What is done to a target to make the network's input."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from study.arrays import Audio, Floats
+from study.audio.bank import Row
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -24,7 +25,7 @@ class Degradation:
     ) -> None:
         """Fill arrays of those shapes with fresh draws. Quantiles, if given, fix the severity."""
 
-    def labels(self, quantile: float) -> dict[str, Any]:
+    def labels(self, quantile: float) -> Row:
         """How to describe a signal that was degraded at a quantile."""
         return {}
 

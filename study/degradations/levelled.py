@@ -2,12 +2,12 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from torch import Tensor
 
 from study.arrays import Audio, Floats
+from study.audio.bank import Row
 from study.degradations import Degradation
 from study.degradations.snr import Snr, snr_at
 
@@ -51,7 +51,7 @@ class Levelled(Degradation):
         if self._random:
             rng.random(dtype=np.float32, out=out[1])
 
-    def labels(self, quantile: float) -> dict[str, Any]:
+    def labels(self, quantile: float) -> Row:
         return {"recording": "", "snr_db": float(snr_at(self._levels, np.array(quantile)))}
 
     def apply(self, target: Tensor, target_power: Tensor, drawn: list[Tensor]) -> Tensor:

@@ -1,14 +1,12 @@
 """Reverberation, by room impulse responses (RIRs) whose peak lies `LEAD` samples in."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
 
 from study.arrays import Audio, Floats
-from study.audio.bank import Bank
+from study.audio.bank import Bank, Row
 from study.degradations import Degradation
 from study.degradations.rooms import LEAD
 from study.degradations.snr import Uniform
@@ -38,7 +36,7 @@ class Reverberation(Degradation):
     def _item(self, quantile: float) -> int:
         return int(self._items[int(quantile * len(self._items))])
 
-    def labels(self, quantile: float) -> dict[str, Any]:
+    def labels(self, quantile: float) -> Row:
         row = self._rirs.rows[self._item(quantile)]
         return {"recording": row["name"], "snr_db": None, "rt60_s": row["rt60_s"]}
 

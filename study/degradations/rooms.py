@@ -8,7 +8,7 @@ import numpy as np
 
 from study.arrays import Audio, Floats
 from study.degradations.snr import Uniform
-from study.training.settings import require
+from study.errors import require
 
 LEAD = 40  # samples before the peak: half of pyroomacoustics's fractional-delay filter
 SOUND_M_S, SABINE_S_M, WALL_GAP_M = 343.0, 0.161, 0.5

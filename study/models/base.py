@@ -1,19 +1,11 @@
-"""What every network shares, and how one is built from its settings."""
+"""What every network shares."""
 
-from importlib import import_module
 from typing import Any
 
 from torch import Tensor, nn
 
 from study import plugins
-from study.models.settings import ModelSettings, PluginSettings
-
-CLASSES = {
-    "cnn_blstm": "CnnBlstm",
-    "conv_tasnet": "ConvTasNet",
-    "demucs": "Demucs",
-    "mask_dnn": "MaskDnn",
-}
+from study.models.settings import PluginSettings
 
 
 class Enhancer(nn.Module):
@@ -52,11 +44,3 @@ class Plugin(Enhancer):
         if out.shape != (expected := audio.shape if self.outputs == 1 else shape):
             raise ValueError(f"the model gave {tuple(out.shape)}, and must give {tuple(expected)}")
         return out.reshape(shape)
-
-
-def build_model(settings: ModelSettings, sample_rate: int, outputs: int = 1) -> Enhancer:
-    if isinstance(settings, PluginSettings):
-        return Plugin(settings, sample_rate, outputs)
-    make = getattr(import_module(f"study.models.{settings.name}"), CLASSES[settings.name])
-    model: Enhancer = make(settings, sample_rate, outputs)
-    return model

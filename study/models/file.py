@@ -1,9 +1,9 @@
 """Model files: safetensors, with the constructor's arguments inside. Loading runs no code."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -11,14 +11,15 @@ from safetensors.torch import save
 
 from study.arrays import MAX_RATE
 from study.errors import BadInput
-from study.models.base import Enhancer, build_model
-from study.models.settings import ARCHITECTURES, ModelSettings, PluginSettings, model_settings
+from study.models import ARCHITECTURES, model_settings
+from study.models.base import Enhancer
+from study.models.settings import ModelSettings, PluginSettings
 
 FORMAT = 1
 MAX_OUTPUTS = 8
 
 
-def model_bytes(model: Enhancer, notes: dict[str, Any] | None = None) -> bytes:
+def model_bytes(model: Enhancer, notes: Mapping[str, object] | None = None) -> bytes:
     """`notes` say how the model was made. Nothing depends on them."""
     settings = asdict(model.settings)
     about = {
@@ -58,7 +59,7 @@ def load_model(path: Path | str, plugin: str | None = None) -> Enhancer:
         rate, outputs = about["sample_rate"], about.get("outputs", 1)
         _check_size(settings, rate, outputs, sum(w.numel() for w in weights.values()))
         with torch.random.fork_rng(devices=[]):
-            model = build_model(settings, rate, outputs)
+            model = settings.build(rate, outputs)
         model.load_state_dict(weights)
         # A file from before 0.3.0 does not say. Demucs was the model for declipping.
         model.per_channel = bool(about.get("per_channel", name == "demucs"))

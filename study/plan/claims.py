@@ -4,31 +4,29 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from study.corpus.clips import Corpus
 from study.errors import BadInput, suggest
-from study.plan.recipe import Recipe
 from study.plan.spec import Claim, Spec
+from study.tasks.recipe import Recipe
+from study.tasks.task import Task
 
 Grid = tuple[Spec, list[Recipe]]
 SCHEDULE = {"n_add_first": "n_add", "n_add_last": "n_add"}
 
 
-def checked_claims(
-    grid: Grid, as_written: Callable[[], Grid | None], corpus: Corpus, axes: tuple[str, ...]
-) -> list[Claim]:
+def checked_claims(grid: Grid, as_written: Callable[[], Grid | None], task: Task) -> list[Claim]:
     """A claim may lack its cells only because this run is a part of the study as it was written."""
     claims = []
     for claim in grid[0].claims:
         try:
-            claims.append(_checked(claim, [grid], corpus, axes))
+            claims.append(_checked(claim, [grid], task))
         except BadInput:
-            claims.append(_checked(claim, [grid, *filter(None, [as_written()])], corpus, axes))
+            claims.append(_checked(claim, [grid, *filter(None, [as_written()])], task))
     return claims
 
 
-def _checked(claim: Claim, grids: list[Grid], corpus: Corpus, axes: tuple[str, ...]) -> Claim:
+def _checked(claim: Claim, grids: list[Grid], task: Task) -> Claim:
     specs = [spec for spec, _ in grids]
-    varied = {"method", "iteration", *axes, *(key for spec in specs for key in spec.axes)}
+    varied = {"method", "iteration", *task.axes, *(key for spec in specs for key in spec.axes)}
     varied |= {key for key, whole in SCHEDULE.items() if whole in varied}
 
     def require(key: str, value: Any, choices: list[str]) -> None:
@@ -43,7 +41,7 @@ def _checked(claim: Claim, grids: list[Grid], corpus: Corpus, axes: tuple[str, .
         if isinstance(value, str) and value in [*choices, *varied, "test_noise"]:
             return value
         with suppress(BadInput):
-            value = specs[0].cell({key: value}, "claims", corpus).label(key)
+            value = specs[0].cell({key: value}, "claims", task).label(key)
         require(key, value, choices)
         return str(value)
 

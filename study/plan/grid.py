@@ -2,41 +2,34 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import product
 
-from study.corpus.clips import Corpus
 from study.errors import BadInput
-from study.plan.protocol import Lacking, Protocol
+from study.plan.parts import method_named
 from study.plan.reads import Reads
-from study.plan.recipe import PLUGIN_KEYS, Recipe, axis_values
-from study.plan.results import Result
+from study.plan.results import Axes, PlannedResult, result_of, unprocessed
 from study.plan.spec import Spec
+from study.tasks.recipe import PLUGIN_KEYS, Recipe
+from study.tasks.task import Lacking, Task
 
 MAX_TRAININGS = 50_000
 SAMPLED_VALUES = 8
 
 
-def grid_cells(spec: Spec, corpus: Corpus) -> list[Recipe]:
+def grid_cells(spec: Spec, task: Task) -> list[Recipe]:
     """The recipe of each cell, checked."""
-    axes = {key: axis_values(key, values, corpus) for key, values in spec.grid.items()}
+    axes = {key: task.axis_values(key, values) for key, values in spec.grid.items()}
     cases = [{**(case or {}), "case": name} for name, case in spec.cases.items()] or [{}]
     count = math.prod(map(len, axes.values())) * len(cases) * spec.seeds * spec.iterations
     if count > MAX_TRAININGS:
         raise BadInput(f"grid: {count:,} trainings are past the limit of {MAX_TRAININGS:,}")
     points = (dict(zip(axes, point, strict=True)) for point in product(*axes.values()))
-    cells = [spec.cell(case | point, "grid", corpus) for point in points for case in cases]
+    cells = [spec.cell(case | point, "grid", task) for point in points for case in cases]
     _name_plugins_apart(cells)
     if all(cell.switches and cell.iterations == 1 for cell in cells):
         raise BadInput("n_add: a schedule with '>' needs at least 2 iterations")
     if spec.switch_added_noise and "iter_nytt" in spec.methods:
-        added = list(dict.fromkeys(cell.n_add for cell in cells if not cell.switches))
-        cells += [
-            cell.adding(cell.n_add, last)
-            for cell, last in product(cells, added)
-            if cell.n_obs in added and cell.n_add in added and cell.n_add != last
-            if cell.iterations > 1
-        ]
+        cells += task.switching(cells)
     return cells
 
 
@@ -57,12 +50,12 @@ def samples(spec: Spec, cells: list[Recipe]) -> list[Recipe]:
     return list({id(cell): cell for cell in chosen}.values())
 
 
-def grid_results(spec: Spec, cells: list[Recipe], protocol: Protocol, reads: Reads) -> list[Result]:
+def grid_results(spec: Spec, cells: list[Recipe], task: Task, reads: Reads) -> list[PlannedResult]:
     """The unprocessed results come first."""
-    keys = list(dict.fromkeys([*protocol.axes, *spec.axes]))
-    results: dict[tuple[object, ...], Result] = {}
+    keys = list(dict.fromkeys([*task.axes, *spec.axes]))
+    results: dict[tuple[object, ...], PlannedResult] = {}
 
-    def axes_of(method: str, cell: Recipe) -> dict[str, str]:
+    def axes_of(method: str, cell: Recipe) -> Axes:
         return {key: cell.label(key) for key in keys if is_axis_of(method, key)}
 
     def is_axis_of(method: str, key: str) -> bool:
@@ -74,36 +67,26 @@ def grid_results(spec: Spec, cells: list[Recipe], protocol: Protocol, reads: Rea
         )
 
     def add(method: str, cell: Recipe, seed: int) -> None:
-        splits = _splits(protocol, cell)
         if method == "unprocessed":
             axes = axes_of(method, cell)
-            results[method, *axes.values()] = protocol.baseline(cell, axes, splits)
+            results[method, *axes.values()] = unprocessed(task, cell, axes)
             return
-        chain = protocol.trainings(method, cell, seed)
+        chain = method_named(method).trainings(task, cell, seed)
         for trained in chain[1:][-1:] if cell.switches else chain:
             axes = axes_of(trained.method, cell)
-            if (
-                identity := (trained.method, trained.iteration, seed, *axes.values())
-            ) not in results:
-                results[identity] = protocol.result(cell, trained, seed, axes, splits)
+            identity = (trained.method, trained.iteration, seed, *axes.values())
+            if identity not in results:
+                results[identity] = result_of(task, cell, trained, seed, axes)
 
     for method, cell, seed in _work(spec, cells):
         try:
             add(method, cell, seed)
         except Lacking as reason:
             axes = axes_of(method, cell)
-            results[method, *axes.values()] = Result(method, axes, {}, missing=str(reason))
+            results[method, *axes.values()] = PlannedResult(method, axes, {}, missing=str(reason))
     if all(result.missing for result in results.values()):
         raise BadInput(f"nothing can be run: {next(iter(results.values())).missing}")
     return list(results.values())
-
-
-def _splits(protocol: Protocol, cell: Recipe) -> list[str]:
-    splits = ["test"]
-    with suppress(Lacking):  # separation may have no dev sentences for a cell
-        protocol.evaluate(cell, None, "dev")
-        splits.append("dev")
-    return splits
 
 
 def _work(spec: Spec, cells: list[Recipe]) -> Iterator[tuple[str, Recipe, int]]:

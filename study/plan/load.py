@@ -8,11 +8,11 @@ from typing import Any
 from study import plugins, yamlfile
 from study.console import say
 from study.errors import BadInput, suggest
-from study.paths import expand_home
-from study.plan.presets import SHIPPED, choose_model, defaults, shipped
+from study.paths import SHIPPED, expand_home
+from study.plan.parts import task_of
+from study.plan.presets import choose_model, defaults, shipped
 from study.plan.recipe import assign
 from study.plan.spec import Given, Spec
-from study.plan.tasks import idle_settings
 
 AXES = (["grid"], ["search", "space"])  # mappings whose own keys have dots
 Change = tuple[list[str], Any]
@@ -45,7 +45,7 @@ def build_spec(
     _lay(settings, parts := _for_preset(content, preset, source), preset)
     if task != own_task:  # the file's axes, and the paper's values, were meant for another task
         settings["published"] = None
-        for key in sorted({*idle_settings(task, False), *defaults("task", task)}):
+        for key in sorted(defaults("task", task)):
             for axis in _pin(settings, key):
                 say(f"{axis} is not varied, since its values are not for {task}")
     choose_model(settings, given, preset)
@@ -54,6 +54,8 @@ def build_spec(
         assign(settings, keys, value)
         fixed_axes += _pin(settings, ".".join(keys))
     spec = yamlfile.check(Spec, settings, f"{source} with --set" if overrides else source)
+
+    spec.check_against(task_of(spec))
 
     def as_written() -> Spec:
         whole = {key: value for key, value in content.items() if key != "presets"}
@@ -67,6 +69,7 @@ def build_spec(
         # A search's winner lists every setting, and those that are idle are at their defaults.
         (*(key for key in in_file if spec.value(key) != usual.value(key)), *spec.varied),
         as_written,
+        task_changed=task != own_task,
     )
     return spec
 

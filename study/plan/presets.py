@@ -7,8 +7,7 @@ from typing import Any
 
 from study import yamlfile
 from study.errors import BadInput, suggest
-
-SHIPPED = Path(__file__).parents[2] / "search_spaces"
+from study.paths import SHIPPED
 
 
 def shipped(folder: Path = SHIPPED) -> dict[str, Path]:

@@ -8,9 +8,12 @@ from typing import Any, NoReturn, TypeVar
 from pydantic import BaseModel
 
 from study.degradations.snr import Uniform
-from study.plan.protocol import Lacking, Protocol
-from study.plan.recipe import Recipe
+from study.plan.parts import method_named
+from study.plan.recipe import FullRecipe
+from study.plan.results import result_of, unprocessed
 from study.plan.spec import Spec
+from study.tasks.recipe import Recipe
+from study.tasks.task import Lacking, Task
 
 T = TypeVar("T")
 
@@ -48,20 +51,20 @@ def every_setting(recipe: Recipe) -> list[str]:
     """As dotted keys."""
     return [
         key
-        for name in Recipe.model_fields
+        for name in FullRecipe.model_fields
         for key in [f"{name}.{inner}" for inner in _names_in(getattr(recipe, name))] or [name]
     ]
 
 
 class Reads:
-    def __init__(
-        self, spec: Spec, recipes: Iterable[Recipe], plan: Callable[[Spec], Protocol]
-    ) -> None:
+    def __init__(self, spec: Spec, recipes: Iterable[Recipe], plan: Callable[[Spec], Task]) -> None:
         """`recipes` should have among them every value that the study gives a setting."""
         self.spec = spec
         self.recipes = list(recipes)
         self._plan = plan
-        self._protocol = plan(spec)
+        self.task = plan(spec)
+        self._settings = dict.fromkeys(k for recipe in self.recipes for k in every_setting(recipe))
+        self._settings["test_snr"] = None
         self._usual: dict[tuple[str, int], object] = {}
         self._found: dict[tuple[str, str], bool] = {}
 
@@ -73,30 +76,29 @@ class Reads:
         return self._found[method, key]
 
     def settings_of(self, method: str) -> list[str]:
-        keys = dict.fromkeys(key for recipe in self.recipes for key in every_setting(recipe))
-        return [key for key in keys if self.by(method, key)]
+        return [key for key in self._settings if self.by(method, key)]
 
     def _changes(self, method: str, number: int, key: str) -> bool:
-        recipe, protocol, path = self.recipes[number], self._protocol, key.split(".")
+        recipe, task, path = self.recipes[number], self.task, key.split(".")
         if (method, number) not in self._usual:
-            self._usual[method, number] = _stage_keys(protocol, method, recipe)
+            self._usual[method, number] = _stage_keys(task, method, recipe)
         try:
-            if path[0] in Recipe.model_fields:
+            if path[0] in FullRecipe.model_fields:
                 recipe = spoilt(recipe, path)
             else:
-                protocol = self._plan(spoilt(self.spec, path))
-            return _stage_keys(protocol, method, recipe) != self._usual[method, number]
+                task = self._plan(spoilt(self.spec, path))
+            return _stage_keys(task, method, recipe) != self._usual[method, number]
         except Exception:  # whatever was raised, the value was used
             return True
 
 
-def _stage_keys(protocol: Protocol, method: str, recipe: Recipe) -> list[str] | None:
+def _stage_keys(task: Task, method: str, recipe: Recipe) -> list[str] | None:
     try:
         if method == "unprocessed":
-            result = protocol.baseline(recipe, {}, ["test"])
+            result = unprocessed(task, recipe, {})
         else:
-            trained = protocol.trainings(method, recipe, 0)[-1]
-            result = protocol.result(recipe, trained, 0, {}, ["test"])
+            trained = method_named(method).trainings(task, recipe, 0)[-1]
+            result = result_of(task, recipe, trained, 0, {})
     except Lacking:
         return None
     return [stage.key for stage in result.stages()]

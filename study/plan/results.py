@@ -1,16 +1,20 @@
 """Results: which stages answer for a method under a condition."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
-from study.plan.recipe import Recipe
-from study.plan.stage import Stage
+from study.methods.method import Trained
+from study.stages.stage import Stage
+from study.tasks.recipe import Recipe
+from study.tasks.task import Task
+
+Axes = dict[str, str]
 
 
 @dataclass(frozen=True)
-class Result:
+class PlannedResult:
     method: str
-    axes: dict[str, str]
+    axes: Axes
     scores: dict[str, Stage]  # by split
     model: Stage | None = None
     recipe: Recipe | None = None
@@ -21,15 +25,28 @@ class Result:
     def stages(self) -> list[Stage]:
         return [*filter(None, [self.model]), *self.scores.values()]
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "method": self.method,
-            "iteration": self.iteration,
-            "seed": self.seed,
-            "axes": self.axes,
-            "final": self.recipe is None or self.iteration in (None, self.recipe.iterations),
-            "model": self.model and self.model.key,
-            "scores": {split: stage.key for split, stage in self.scores.items()},
-            "recipe": self.recipe and self.recipe.settings(),
-            "missing": self.missing,
-        }
+
+def unprocessed(task: Task, recipe: Recipe, axes: Axes) -> PlannedResult:
+    scores = {split: task.evaluate(recipe, None, split) for split in task.evaluation_sets(recipe)}
+    return PlannedResult("unprocessed", axes, scores)
+
+
+def result_of(
+    task: Task,
+    recipe: Recipe,
+    trained: Trained,
+    seed: int,
+    axes: Axes,
+    splits: Iterable[str] | None = None,
+) -> PlannedResult:
+    """Scored on some of the task's sets, or by default on all."""
+    if trained.scored:
+        scores = {split: task.score(signals, split) for split, signals in trained.scored.items()}
+        return PlannedResult(trained.method, axes, scores, None, recipe, None, seed)
+    splits = task.evaluation_sets(recipe) if splits is None else splits
+    scores = {split: task.evaluate(recipe, trained.model, split) for split in splits}
+    if trained.targets and trained.targets.reference:
+        scores["targets"] = task.score(trained.targets, "targets")
+    return PlannedResult(
+        trained.method, axes, scores, trained.model, recipe, trained.iteration, seed
+    )

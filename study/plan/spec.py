@@ -2,26 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from study import plugins
-from study.corpus.clips import Corpus, CorpusSettings
-from study.degradations.rooms import Rooms
-from study.degradations.snr import Uniform
 from study.errors import BadInput, suggest
-from study.methods import METHODS, TRACED
-from study.metrics import Metric
-from study.plan.fields import SnrField
+from study.methods import METHODS
+from study.plan.parts import method_named
 from study.plan.presets import choose_model
-from study.plan.recipe import SNR_KEYS, Recipe, assign
-from study.plan.tasks import Task
+from study.plan.recipe import FullRecipe, assign, settings_of
+from study.tasks import TASKS
+from study.tasks.conditions import Conditions, Metrics
+from study.tasks.enhancement import Enhancement
+from study.tasks.recipe import Recipe
+from study.tasks.task import Task
 from study.yamlfile import Schema, as_list, check
 
 
 def _known_method(name: str) -> str:
-    if name not in METHODS:
+    if name not in METHODS and name != "unprocessed":
         raise ValueError(f"there is no method '{name}'. {suggest(name, METHODS)}")
     return name
 
@@ -34,12 +35,6 @@ Names = Annotated[list[str], BeforeValidator(as_list)]
 Preset = Literal["smoke", "quick", "paper"]
 Methods = Annotated[list[Method], BeforeValidator(as_list), Field(min_length=1)]
 Values = Annotated[list[Any], BeforeValidator(as_list), Field(min_length=1)]
-Metrics = Annotated[
-    list[Metric],
-    BeforeValidator(as_list),
-    Field(min_length=1),
-    AfterValidator(lambda names: list(dict.fromkeys(names))),
-]
 
 
 class Resources(Schema):
@@ -129,21 +124,10 @@ class Given:
     command_line: tuple[str, ...] = ()
     in_file: tuple[str, ...] = ()
     as_written: Callable[[], "Spec"] | None = None  # before the command line narrowed it
+    task_changed: bool = False
 
 
-class Conditions(Recipe):
-    """All that the stages of one cell can depend on."""
-
-    task: Task = "denoising"
-    degradation: str | None = None  # a plug-in, in place of the task's own
-    test_snr: SnrField = (2.5, 7.5, 12.5, 17.5)
-    rooms: Rooms = Rooms()
-    corpus: CorpusSettings = CorpusSettings()
-    data_seed: int = Field(default=0, ge=0)
-    metrics: Metrics = Field(default=["si_sdr", "pesq", "stoi"])
-
-
-class Spec(Conditions):
+class Spec(Conditions, FullRecipe):
     title: str = ""
     description: str = ""
     preset: Preset = "quick"
@@ -185,69 +169,52 @@ class Spec(Conditions):
         return methods + (["nytt_control"] if self.controls else [])
 
     @property
-    def adds_noise(self) -> bool:
-        return self.task == "denoising" and not self.degradation
+    def dev_metrics(self) -> list[str] | None:
+        return [*self.search.objectives] if self.search else None
 
     @property
     def searched_method(self) -> str:
         """The first of the methods, where the paper's own all stand for IterNyTT."""
-        papers = ("unprocessed", "ctt", "nytt", "nytt_control", *TRACED)
-        return (
-            "iter_nytt"
-            if self.methods[0] in papers and self.task != "separation"
-            else self.methods[0]
+        papers = (
+            "unprocessed",
+            "ctt",
+            "nytt",
+            "nytt_control",
+            "noisy_target",
+            "more_noisy",
+            "output",
         )
+        usual = TASKS.get(self.task, Enhancement).default_method
+        return usual if self.methods[0] in papers else self.methods[0]
 
-    @model_validator(mode="after")
-    def _parts_agree(self) -> Self:
+    def check_against(self, task: type[Task]) -> None:
+        """Refuse parts that do not go together. A record's spec is read without this."""
         if (self.grid or self.cases) and self.search:
-            raise ValueError("give either grid or search, not both")
-        if self.degradation and (
-            self.task == "separation" or not plugins.is_plugin(self.degradation)
-        ):
-            raise ValueError(
-                "degradation: give FILE.py:NAME or MODULE:NAME, and a task that enhances"
-            )
-        task = "declipping" if self.degradation else self.task
-        for name in [*self.methods, *(["nytt_control"] if self.controls else [])]:
-            if task not in METHODS[name].tasks and name != "unprocessed":
-                raise ValueError(
-                    f"methods: {name} does not apply to {self.degradation or self.task}"
-                )
-        if self.task != "separation" and (unusable := {"sir", "sar"} & set(self.metrics)):
-            raise ValueError(
+            raise BadInput("give either grid or search, not both")
+        for name in self.planned_methods:
+            if not issubclass(task, method_named(name).task):
+                raise BadInput(f"methods: {name} does not apply to {self.degradation or self.task}")
+        if not task.has_two_sources and (unusable := {"sir", "sar"} & set(self.metrics)):
+            raise BadInput(
                 f"metrics: {unusable.pop()} needs two speakers, so only separation has it"
             )
-        if self.advice and not (self.adds_noise and "nytt" in self.methods and not self.search):
-            raise ValueError("advice: needs a denoising grid whose methods include nytt")
-        facts = {"method", "iteration", "n_add_first", "n_add_last", *Recipe.model_fields}
+        if self.advice and not ("n_add" in task.axes and "nytt" in self.planned_methods):
+            raise BadInput("advice: needs a denoising grid whose methods include nytt")
+        facts = {"method", "iteration", "n_add_first", "n_add_last", *FullRecipe.model_fields}
         for claim in self.claims:
             for key in [claim.axis, *claim.hold, *claim.where, *claim.more_where]:
                 if key.split(".")[0] not in facts:
-                    raise ValueError(f"claims: '{claim.name}' names {key}, which is no axis")
-        return self
+                    raise BadInput(f"claims: '{claim.name}' names {key}, which is no axis")
 
-    def cell(self, changes: dict[str, Any], source: str, corpus: Corpus) -> Recipe:
-        """The recipe with dotted keys changed, checked against the task and the corpus."""
-        settings = self.settings()
+    def cell(self, changes: dict[str, Any], source: str, task: Task) -> Recipe:
+        """The recipe with dotted keys changed, checked against the task and its corpus."""
+        settings = settings_of(self)
         choose_model(settings, changes, self.preset)
         for key, value in changes.items():
             assign(settings, key.split("."), value)
-        recipe = check(Recipe, settings, source)
+        recipe = check(FullRecipe, settings, source)
         for name in (recipe.model.name, recipe.training.loss, self.degradation or ""):
             if plugins.is_plugin(name):
-                plugins.load(name)
-        if self.task == "declipping" and not self.degradation:
-            levels = {"test_snr": self.test_snr, **{key: recipe.value(key) for key in SNR_KEYS[:3]}}
-            for key, snr in levels.items():
-                if (snr.low if isinstance(snr, Uniform) else snr[0]) <= 0:
-                    raise BadInput(f"{key}: clipping cannot bring an SNR to 0 dB or below")
-        if self.task == "dereverberation":
-            for key in ("rt60_obs", "rt60_add"):
-                if (span := recipe.value(key)) and not self.rooms.holds(span):
-                    held = self.rooms.rt60_s
-                    raise BadInput(
-                        f"{key}: must span at least one bin of {self.rooms.bin_s:g} s, within "
-                        f"the rooms' {held.low:g} to {held.high:g} s"
-                    )
-        return recipe.on(corpus) if self.adds_noise else recipe
+                task.once(name, partial(plugins.load, name))
+        checked: Recipe = task.checked(recipe)
+        return checked

@@ -21,6 +21,16 @@ class Imported:
     folders: list[str]  # that importing it added to `sys.path`
 
 
+@dataclass(frozen=True)
+class Pinned:
+    """A plug-in, as it was when the study was planned."""
+
+    name: str
+    options: Any
+    pin: str
+
+
+MASKED = "plugin:"  # stands for a plug-in's name in a config, since its path must not be in a key
 _imported: dict[str, Imported] = {}  # by file or module name
 
 
@@ -117,6 +127,6 @@ def _import(place: str) -> ModuleType:
 
 
 def _digest(files: dict[str, Path]) -> str:
-    from study.store.files import digest_json, digest_unchanged
+    from study.digests import digest_json, digest_unchanged
 
     return digest_json({name: p.is_file() and digest_unchanged(p) for name, p in files.items()})

@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 from statistics import fmean
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import pandas as pd
 
 from study.metrics import LABELS
-from study.plan.recipe import Recipe
+from study.plan.recipe import FullRecipe
+from study.plan.spec import Claim
 from study.report.published import published_cells
 from study.report.runs import Axes, Cell, Run, describe
 from study.report.statistics import Effect, holm, verdict
@@ -25,7 +26,7 @@ class Contrast(NamedTuple, Generic[T]):
 
 
 def contrasts(
-    run: Run, claim: dict[str, Any], cells: list[tuple[str, Axes, T]], test_noise: str
+    run: Run, claim: Claim, cells: list[tuple[str, Axes, T]], test_noise: str
 ) -> list[Contrast[T]]:
     """One contrast for each group of cells that differ only in what the claim is about."""
 
@@ -39,28 +40,26 @@ def contrasts(
     def meets(facts: Axes, conditions: dict[str, list[str]]) -> bool:
         return all(key not in facts or among(facts, key, ok) for key, ok in conditions.items())
 
-    cells = [
-        c for c in cells if c[0] in claim["methods"] and meets(facts_of(*c[:2]), claim["where"])
-    ]
+    cells = [c for c in cells if c[0] in claim.methods and meets(facts_of(*c[:2]), claim.where)]
     shared = set.intersection(*(set(axes) for _, axes, _ in cells)) if cells else set()
-    keys = [*claim["hold"], *sorted(shared - {"n_obs", "n_add", "iteration", claim["axis"]})]
+    keys = [*claim.hold, *sorted(shared - {"n_obs", "n_add", "iteration", claim.axis})]
     groups: dict[tuple[str, ...], Contrast[T]] = {}
     # A method that lacks a held axis, as CTT lacks n_obs, joins each group that agrees on the rest.
     for method, axes, cell in sorted(
         cells, key=lambda c: -len(facts_of(*c[:2]).keys() & set(keys))
     ):
         facts = facts_of(method, axes)
-        chosen = among(facts, claim["axis"], [claim["equals"]])
-        if not chosen and claim["against"] and not among(facts, claim["axis"], claim["against"]):
+        chosen = among(facts, claim.axis, [claim.equals])
+        if not chosen and claim.against and not among(facts, claim.axis, claim.against):
             continue
         held = {key: facts[key] for key in keys if key in facts}
         if not (homes := [g for g in groups.values() if held.items() <= g.held.items()]):
-            homes = [Contrast([], [], held, 1 if meets(facts, claim["more_where"]) else -1)]
+            homes = [Contrast([], [], held, 1 if meets(facts, claim.more_where) else -1)]
             groups[tuple(facts.get(key, "") for key in keys)] = homes[0]
         for home in homes:
-            (home.favoured if chosen == (claim["expect"] == "higher") else home.rivals).append(cell)
+            (home.favoured if chosen == (claim.expect == "higher") else home.rivals).append(cell)
     found = [group for group in groups.values() if group.favoured and group.rivals]
-    return found if len({group.sign for group in found}) == 1 + bool(claim["more_where"]) else []
+    return found if len({group.sign for group in found}) == 1 + bool(claim.more_where) else []
 
 
 def measure(
@@ -120,20 +119,20 @@ def effect_columns(
         for name, what in left_out.items()
         if counts[name][0] == 1 and (name != "recordings" or has_recordings)
     ]
-    return rows, notes + [n for n in run.record["corpus"].get("notes", []) if "no speakers" in n]
+    return rows, notes + [n for n in run.record.corpus.notes if "no speakers" in n]
 
 
-def _cells_for(run: Run, claim: dict[str, Any]) -> list[tuple[str, Axes, Cell]]:
+def _cells_for(run: Run, claim: Claim) -> list[tuple[str, Axes, Cell]]:
     """With the facts that the claim names, whether or not they are axes of this run."""
-    named = {claim["axis"], *claim["where"], *claim["more_where"]}
+    named = {claim.axis, *claim.where, *claim.more_where}
     fixed = [
-        k for k in claim["where"] if k not in run.axes and k.split(".")[0] in Recipe.model_fields
+        k for k in claim.where if k not in run.axes and k.split(".")[0] in FullRecipe.model_fields
     ]
     cells = []
     for cell in run.cells:
         facts = dict(cell.axes)
-        if fixed and (settings := cell.results[0]["recipe"]):
-            facts |= {key: Recipe(**settings).label(key) for key in fixed}
+        if fixed and (recipe := cell.results[0].recipe):
+            facts |= {key: recipe.label(key) for key in fixed}
         if "iteration" in named and cell.iteration:
             facts["iteration"] = str(cell.iteration)
         if cell.final or "iteration" in named:
@@ -143,25 +142,25 @@ def _cells_for(run: Run, claim: dict[str, Any]) -> list[tuple[str, Axes, Cell]]:
 
 def claim_tables(run: Run) -> list[Table]:
     labels, measured, extras, notes, tables = [], [], [], [], []
-    for claim in run.config["claims"]:
-        if not set(claim["methods"]) <= {*run.methods, "unprocessed"}:
+    for claim in run.config.claims:
+        if not set(claim.methods) <= {*run.methods, "unprocessed"}:
             continue
-        found = contrasts(run, claim, _cells_for(run, claim), run.record["corpus"]["test_noise"])
-        in_paper = contrasts(run, claim, *published_cells(run, claim["split"]))
-        notes.append(f"({claim['name']}) {claim['text']}.")
+        found = contrasts(run, claim, _cells_for(run, claim), run.record.corpus.test_noise)
+        in_paper = contrasts(run, claim, *published_cells(run, claim.split))
+        notes.append(f"({claim.name}) {claim.text}.")
         if not found:
             notes[-1] += " This grid has no pair of cells to test it on."
-        scored = ["si_sdr"] if claim["split"] == "targets" else run.metrics
-        for metric in (m for m in scored if m in (claim["metrics"] or scored)):
-            effect, used = measure(run, found, metric, claim["split"])
+        scored = ["si_sdr"] if claim.split == "targets" else run.metrics
+        for metric in (m for m in scored if m in (claim.metrics or scored)):
+            effect, used = measure(run, found, metric, claim.split)
             published = published_effect(in_paper, metric)
-            labels.append([claim["name"], LABELS[metric]])
+            labels.append([claim.name, LABELS[metric]])
             measured.append((effect, metric))
             extras.append([f"{used}/{len(found)}", number(published, metric, "+")])
-        if claim["show_targets"] and found:
-            tables.append(_targets_table(run, claim["name"], found))
-        if claim["show_each"] and found:
-            tables.append(_each_table(run, claim["name"], found))
+        if claim.show_targets and found:
+            tables.append(_targets_table(run, claim.name, found))
+        if claim.show_each and found:
+            tables.append(_each_table(run, claim.name, found))
     if not labels:
         return []
     statistics, how = effect_columns(run, measured)

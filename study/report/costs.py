@@ -2,30 +2,29 @@
 
 from statistics import fmean
 
-from study.methods import METHODS
+from study.methods import label_of
 from study.report.runs import Cell, Run
 from study.report.tables import Table
+from study.stages.train import step_offset_of
 
 
 def lineage(run: Run, key: str) -> set[str]:
     """A stage and all that went into it."""
-    return {key}.union(
-        *(lineage(run, parent) for parent in run.record["jobs"][key]["inputs"].values())
-    )
+    return {key}.union(*(lineage(run, parent) for parent in run.record.jobs[key].inputs.values()))
 
 
 def _spent(run: Run, model: str) -> tuple[float, float]:
     """Steps and seconds, with every earlier training and every pass over the targets."""
     steps, seconds = 0.0, 0.0
     for key in lineage(run, model):
-        kind = run.record["jobs"][key]["kind"]
+        kind = run.record.jobs[key].kind
         if kind == "train":
             history, manifest = run.document(key, "history.json"), run.store.manifest(key)
             taken = history["curve"][-1]["step"]
             timed = max(taken - history["resumed_at"], 1)  # a resumed training timed only its end
             steps += taken
             seconds += manifest["seconds"] * taken / timed + manifest.get("input_seconds", 0)
-        elif kind in ("pauses", "augment", "blend", "dictionary") and (
+        elif kind in ("pauses", "augment", "dictionary") and (
             found := run.store.get(f"stages/{key}")
         ):
             seconds += found["seconds"]
@@ -36,31 +35,28 @@ def _best_epoch(run: Run, model: str) -> float | None:
     """A round of Fast IterNyTT counts on from the rounds before it."""
     if "epoch_steps" not in (history := run.document(model, "history.json")):
         return None
-    before = run.record["jobs"][model]["config"]
-    offset = before.get("step_offset") or before.get("within", [0])[0]  # its name up to 0.2.1
+    offset = step_offset_of(run.record.jobs[model])
     return float((offset + history["best_step"]) / history["epoch_steps"])
 
 
 def cost_tables(run: Run) -> list[Table]:
     def whole(cell: Cell) -> bool:
-        return all(r["model"] and r["model"] not in run.record["unmade"] for r in cell.results)
+        return all(r.model and r.model not in run.record.unmade for r in cell.results)
 
-    cells = (
-        [cell for cell in run.cells if cell.final and whole(cell)] if run.config["costs"] else []
-    )
+    cells = [cell for cell in run.cells if cell.final and whole(cell)] if run.config.costs else []
     spent = [
-        [fmean(x) for x in zip(*(_spent(run, r["model"]) for r in c.results), strict=True)]
+        [fmean(x) for x in zip(*(_spent(run, str(r.model)) for r in c.results), strict=True)]
         for c in cells
     ]
     plain = [(c.axes, s) for c, (_, s) in zip(cells, spent, strict=True) if c.method == "nytt"]
     rows = []
     for cell, (steps, seconds) in zip(cells, spent, strict=True):
-        epochs = [e for r in cell.results if (e := _best_epoch(run, r["model"])) is not None]
+        epochs = [e for r in cell.results if (e := _best_epoch(run, str(r.model))) is not None]
         # NyTT under the same settings, as far as the two share them.
         unit = [s for axes, s in plain if all(axes.get(k, v) == v for k, v in cell.axes.items())]
         ratio = f"{seconds / fmean(unit):.2f}" if unit else "-"
         rows.append(
-            [METHODS[cell.method].label, *(cell.axes.get(axis, "") for axis in run.axes)]
+            [label_of(cell.method), *(cell.axes.get(axis, "") for axis in run.axes)]
             + [f"{fmean(epochs):,.0f}" if epochs else "-", f"{steps:,.0f}", f"{seconds:,.1f}"]
             + ([ratio] if plain else [])
         )

@@ -9,10 +9,10 @@ from matplotlib.image import imsave
 from numpy.lib.stride_tricks import sliding_window_view
 
 from study.arrays import Floats
-from study.methods import METHODS
+from study.methods import label_of
 from study.report.charts import Chart, finish, panels
 from study.report.runs import Run, describe
-from study.stages import MODEL_FILE
+from study.stages.stage import MODEL_FILE
 
 MAX_MODELS, MAX_DRAWN = 24, 6
 FRAME, HOP, RANGE_DB = 512, 192, (-60, 15)
@@ -53,20 +53,18 @@ def examples(run: Run) -> list[Example]:
         if models >= MAX_MODELS:
             break
         for title, name in [("Clean", "reference"), ("Unprocessed", "estimate")]:
-            if flac := run.read(plain.results[0]["scores"]["test"], f"{name}.flac"):
+            if flac := run.read(plain.results[0].scores["test"], f"{name}.flac"):
                 found.append(Example(title, describe(plain.axes), flac))
         for cell in run.cells:
             first, own = cell.results[0], plain.axes.items() <= cell.axes.items()
-            shown = (
-                own and cell.final and cell.method != "unprocessed" and "test" in first["scores"]
-            )
+            shown = own and cell.final and cell.method != "unprocessed" and "test" in first.scores
             if (
                 shown
                 and models < MAX_MODELS
-                and (flac := run.read(first["scores"]["test"], "estimate.flac"))
+                and (flac := run.read(first.scores["test"], "estimate.flac"))
             ):
-                path = model_path(run, first["model"])
-                found.append(Example(METHODS[cell.method].label, describe(cell.axes), flac, path))
+                path = model_path(run, first.model)
+                found.append(Example(label_of(cell.method), describe(cell.axes), flac, path))
                 models += 1
     return found
 

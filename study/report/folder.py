@@ -6,8 +6,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from study.digests import digest_file
 from study.outputs import MANIFEST, Origin, OutputFolder
-from study.store.files import digest_file
 
 ALWAYS = ("report.html", "run.json", "results.csv", "utterances.csv", "models.csv")
 

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable
 
-from study.methods import METHODS
+from study.methods import METHODS, label_of
 from study.metrics import LABELS
 from study.report.published import counterparts, published_cells, published_value
 from study.report.runs import Cell, Run, describe
@@ -18,7 +18,7 @@ Text = Callable[[Cell, str], str]
 
 
 def shown(run: Run, cell: Cell, metric: str, split: str = "test") -> str:
-    if split not in cell.results[0]["scores"]:
+    if split not in cell.results[0].scores:
         return "-"
     return (
         "failed"
@@ -29,16 +29,16 @@ def shown(run: Run, cell: Cell, metric: str, split: str = "test") -> str:
 
 def scoring_notes(run: Run) -> list[str]:
     """What the means are over, and what is missing from them."""
-    corpus, rows = run.record["corpus"], run.rows(run.unprocessed.results[0]["scores"]["test"])
+    corpus, rows = run.record.corpus, run.rows(run.unprocessed.results[0].scores["test"])
     missing = Counter((row["metric"], row["reason"]) for row in rows if row["status"] != "ok")
-    facts = {
-        "Corpus": corpus["name"],
-        "Preset": run.record["preset"],
-        "Test noise": corpus["test_noise"],
+    facts: dict[str, object] = {
+        "Corpus": corpus.name,
+        "Preset": run.record.preset,
+        "Test noise": corpus.test_noise,
     }
     facts |= {
         "Utterances": not run.unprocessed.axes and len(run.test_set),
-        "Seeds": run.config["seeds"],
+        "Seeds": run.config.seeds,
     }
     return [
         " ".join(f"{name}: {fact}." for name, fact in facts.items() if fact) + " Ratios are in dB.",
@@ -50,7 +50,7 @@ def grid_tables(run: Run) -> list[Table]:
     notes = scoring_notes(run)
     if any(len(run.added(condition)) > 1 for condition in run.conditions):
         notes.append("a>b adds noise a in the earlier iterations, and b in the last.")
-    notes += [f"{METHODS[m].label} {METHODS[m].note}." for m in run.methods if METHODS[m].note]
+    notes += [f"{m.label} {m.note}." for m in METHODS.values() if m.note and m.name in run.methods]
 
     def with_interval(cell: Cell, metric: str) -> str:
         known = run.mean(cell, metric) is not None
@@ -63,7 +63,7 @@ def grid_tables(run: Run) -> list[Table]:
     else:
         tables = _tables(run, "scores", "Test scores", lambda c, m: shown(run, c, m), notes)
     tables += _beside_published(run, "test", notes[0])
-    if any("train" in cell.results[0]["scores"] for cell in run.cells):
+    if any("train" in cell.results[0].scores for cell in run.cells):
         title = "Scores on training utterances"
         tables += _tables(
             run, "train_scores", title, lambda c, m: shown(run, c, m, "train"), [], "train"
@@ -85,9 +85,11 @@ def _beside_published(run: Run, split: str, note: str) -> list[Table]:
         published_value(run, paper, names, c, m) is None for c in run.cells for m in run.metrics
     ):
         return []
+    publication = run.config.published
+    assert publication
     pairs = ", ".join(f"{ours} beside {theirs}" for ours, theirs in names.items())
     source = (
-        f"In parentheses: the values published by {run.config['published']['source']}, on their "
+        f"In parentheses: the values published by {publication.source}, on their "
         "own corpora and model."
         + (f" Noise families are paired by role: {pairs}." if pairs else "")
     )
@@ -103,7 +105,7 @@ def _tables(
     run: Run, name: str, title: str, text: Text, notes: list[str], split: str = "test"
 ) -> list[Table]:
     """One table; or if that would be too wide, methods as rows, or a table for each metric."""
-    scored = {cell.method for cell in run.cells if split in cell.results[0]["scores"]}
+    scored = {cell.method for cell in run.cells if split in cell.results[0].scores}
     methods = [method for method in run.methods if method in scored]
     if split == "test" and not run.unprocessed.axes:
         plain = ", ".join(f"{LABELS[m]} {text(run.unprocessed, m)}" for m in run.metrics)
@@ -120,14 +122,14 @@ def _tables(
             for condition in run.conditions
         ]
         groups = [""] * len(run.axes) + [LABELS[metric] for metric, _ in columns]
-        headings = [*run.axes, *(METHODS[method].label for _, method in columns)]
+        headings = [*run.axes, *(label_of(method) for _, method in columns)]
         return Table(name, title, headings, rows, len(run.axes), groups, notes)
 
     if len(methods) * len(run.metrics) <= MAX_COLUMNS:
         return [table(name, title, run.metrics)]
     if len(run.conditions) == 1:
         cells = filter(None, (run.final_cell(run.conditions[0], method) for method in methods))
-        rows = [[METHODS[c.method].label, *(text(c, m) for m in run.metrics)] for c in cells]
+        rows = [[label_of(c.method), *(text(c, m) for m in run.metrics)] for c in cells]
         notes = [f"{describe(run.conditions[0])}.", *notes] if run.axes else notes
         return [
             Table(name, title, ["Method", *(LABELS[m] for m in run.metrics)], rows, notes=notes)
@@ -142,8 +144,8 @@ def _tables(
 def _missing_table(run: Run) -> list[Table]:
     reasons = {
         (
-            describe({k: v for k, v in r["axes"].items() if k in ("pairing", "sentences")}),
-            r["missing"],
+            describe({k: v for k, v in r.axes.items() if k in ("pairing", "sentences")}),
+            r.missing,
         ): 0
         for r in run.missing
     }
@@ -156,7 +158,7 @@ def _missing_table(run: Run) -> list[Table]:
 
 
 def _iterations_table(run: Run) -> list[Table]:
-    if "iterations" not in run.config["figures"] or "iter_nytt" not in run.methods:
+    if "iterations" not in run.config.figures or "iter_nytt" not in run.methods:
         return []
     paper, names = published_cells(run)[0], counterparts(run)
     by_iteration = [row for row in paper if "iteration" in row[1] or row[0] == "nytt"]

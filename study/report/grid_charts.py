@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from study.methods import METHODS
+from study.methods import label_of
 from study.metrics import LABELS
 from study.report.charts import COLOURS, MAX_PANELS, Chart, finish, panels
 from study.report.examples import spectrogram_chart
@@ -15,6 +15,7 @@ from study.report.noise import noise_map
 from study.report.runs import Axes, Cell, Run, describe
 from study.report.sweeps import iterations_chart, sweep_chart
 from study.report.tables import number
+from study.stages.train import has_squared_error
 
 MAX_HEAT_ROWS, MAX_LEVELS = 40, 8
 
@@ -32,7 +33,7 @@ def grid_charts(run: Run) -> list[Chart]:
         "spectrograms": spectrogram_chart,
         "noise_map": noise_map,
     }
-    return [chart for name in run.config["figures"] if (chart := draw[name](run))]
+    return [chart for name in run.config.figures if (chart := draw[name](run))]
 
 
 def _heat_map(run: Run) -> Chart | None:
@@ -56,7 +57,7 @@ def _heat_map(run: Run) -> Chart | None:
         image = axes.imshow(gains, cmap="RdBu", vmin=-reach, vmax=reach, aspect="auto")
         axes.set_xticks(range(len(names)), names, rotation=25, ha="right")
         axes.set_yticks(range(len(rows)), [describe(row) for row in rows])
-        axes.set(title=METHODS[method].label, xlabel="n_add", facecolor="#cccccc")
+        axes.set(title=label_of(method), xlabel="n_add", facecolor="#cccccc")
         for (y, x), gain in np.ndenumerate(gains):
             if np.isfinite(gain):
                 colour = "white" if abs(gain) > 0.6 * reach else "black"
@@ -78,11 +79,11 @@ def _lines(run: Run, condition: Axes) -> Iterator[tuple[Cell, dict[str, Any]]]:
     colours = cycle([*COLOURS, "#882255"])  # one more, for the seven lines of `methods`
     for method in run.methods:
         for cell in run.cells_in(condition, method):
-            label = METHODS[method].label + (f" {cell.iteration}" if method == "iter_nytt" else "")
+            label = label_of(method) + (f" {cell.iteration}" if method == "iter_nytt" else "")
             if method in ("ctt", "nytt_control"):
                 dashes = "-" if method == "ctt" else "--"
                 yield cell, {"label": label, "color": "#444444", "linestyle": dashes}
-            elif cell.results[0]["model"]:
+            elif cell.results[0].model:
                 yield cell, {"label": label, "color": next(colours)}
 
 
@@ -114,13 +115,13 @@ def _loss_curves(run: Run) -> Chart:
     figure, grid = panels(len(conditions))
     for axes, condition in zip(grid, conditions, strict=True):
         for cell, look in _lines(run, condition):
-            key = cell.results[0]["model"]
+            key = str(cell.results[0].model)
             if curve := (run.document(key, "history.json") or {}).get("curve"):
                 steps = [point["step"] for point in curve]
                 train, held = (
                     np.array([p.get(k, p["train"]) for p in curve]) for k in ("train", "validation")
                 )
-                if _is_squared_error(run.record["jobs"][key]["config"]):
+                if has_squared_error(run.record.jobs[key]):
                     train, held = 10 * np.log10([train, held])
                 axes.plot(steps, held, **look)
                 axes.plot(steps, train, color=look["color"], linestyle=":", linewidth=1)
@@ -133,11 +134,6 @@ def _loss_curves(run: Run) -> Chart:
         "the targets' power."
     )
     return finish(figure, "loss_curves", "Loss curves", caption + _cut_note(run, conditions))
-
-
-def _is_squared_error(config: dict[str, Any]) -> bool:
-    plain = config.get("objective", "nytt") in ("nytt", "noise2noise") and "training" in config
-    return plain and config["training"].get("loss", "mse") in ("mse", "spectrogram")
 
 
 def _cut_note(run: Run, conditions: list[Axes]) -> str:

@@ -4,12 +4,12 @@ import math
 
 from study.console import describe_bytes
 from study.corpus.clips import Corpus
+from study.plan.record import Record
 from study.plan.spec import Spec
 from study.report.corpus import corpus_table
 from study.report.tables import Table
-from study.runner.record import Record
 from study.runner.schedule import Schedule
-from study.store.tidy import Item
+from study.runner.tidy import Item
 
 MAX_LISTED = 200
 
@@ -46,8 +46,8 @@ def print_plan(
 
 def runs_table(records: list[Record], uri: str) -> Table:
     rows = [
-        [r["run"], r["study"], r["preset"], r["corpus"]["name"]]
-        + [str(r["stages"]["train"][fate]) for fate in ("planned", "failed")]
+        [r.run, r.study, r.preset, r.corpus.name]
+        + [str(r.stages["train"][fate]) for fate in ("planned", "failed")]
         for r in records
     ]
     columns = ["Run", "Study", "Preset", "Corpus", "Trainings", "Failed"]

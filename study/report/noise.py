@@ -1,11 +1,11 @@
 """How the noise sets differ, and how well that alone predicts what training finds."""
 
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from study.advice.description import Description
 from study.advice.prediction import predicted_gain
 from study.arrays import Floats
 from study.report.charts import COLOURS, Chart, finish, panels
@@ -13,19 +13,17 @@ from study.report.runs import Run
 from study.report.tables import Table, number
 
 
-def _descriptions(run: Run, prefix: str) -> dict[str, Any]:
+def _descriptions(run: Run, prefix: str) -> dict[str, Description]:
     """By the rest of their names."""
     named = (
-        (n.removeprefix(prefix), k)
-        for n, k in run.record.get("extras", {}).items()
-        if n.startswith(prefix)
+        (n.removeprefix(prefix), k) for n, k in run.record.extras.items() if n.startswith(prefix)
     )
     return {name: found for name, key in named if (found := run.document(key, "description.json"))}
 
 
 def _embeddings(run: Run) -> dict[tuple[str, str], Floats]:
     """By family and part."""
-    wanted = "noise_map" in run.config["figures"]
+    wanted = "noise_map" in run.config.figures
     found = _descriptions(run, "noise/") if wanted else {}
     return {
         (n.split("/", 1)[1], n.split("/")[0]): np.array(d["embedding"]) for n, d in found.items()

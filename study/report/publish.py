@@ -8,6 +8,7 @@ from pathlib import Path
 import jinja2
 
 from study.console import say
+from study.plan.record import Record
 from study.report import charts
 from study.report.claims import claim_tables
 from study.report.corpus import corpus_table
@@ -17,11 +18,10 @@ from study.report.folder import write_report
 from study.report.grid import grid_tables
 from study.report.grid_charts import grid_charts
 from study.report.noise import noise_tables
-from study.report.own import own_report
+from study.report.recordings import recordings_report
 from study.report.runs import Run
 from study.report.sheets import device_of, sheets
 from study.report.tables import Table
-from study.runner.record import Record
 from study.store import Store
 
 # Tables, figures, audio, further files, and how many scores failed.
@@ -31,7 +31,7 @@ Content = tuple[list[Table], list[charts.Chart], list[Example], dict[str, bytes]
 def publish(record: Record, store: Store, out: Path) -> tuple[bool, dict[str, bytes]]:
     """Says whether every score succeeded, and gives the files of the report's folder."""
     with charts.styled():
-        tables, figures, heard, files, failed = (_own if "own" in record else _study)(record, store)
+        tables, figures, heard, files, failed = (_own if record.own else _study)(record, store)
     for table in tables:
         files[f"tables/{table.name}.md"] = table.markdown().encode()
         files[f"tables/{table.name}.tex"] = table.latex().encode()
@@ -49,19 +49,19 @@ def publish(record: Record, store: Store, out: Path) -> tuple[bool, dict[str, by
         tables=tables,
         figures=figures,
         examples=heard,
-        corpus=corpus_table(record["corpus"]),
+        corpus=corpus_table(record.corpus),
     )
     files["report.html"] = page.encode()
-    summary = {key: value for key, value in record.items() if key not in ("jobs", "results")}
+    summary = record.model_dump(mode="json", exclude={"jobs", "results"})
     files["run.json"] = json.dumps(
         {**summary, "devices": devices, "files": list(files)}, indent=1
     ).encode()
-    write_report(out, record["study"], files)
+    write_report(out, record.study, files)
 
     for table in tables:
         if table.in_terminal:
             table.print()
-    print(f"Report: {out / record['study'] / 'report.html'}")
+    print(f"Report: {out / record.study / 'report.html'}")
     if failed:
         say(f"{failed} scores failed; utterances.csv gives the reasons")
     return not failed, files
@@ -69,14 +69,14 @@ def publish(record: Record, store: Store, out: Path) -> tuple[bool, dict[str, by
 
 def _devices(record: Record, store: Store) -> dict[str, int]:
     """How many trainings ran on each, in this run or in the one that stored them."""
-    trainings = (k for k, job in record["jobs"].items() if job["kind"] in ("train", "dictionary"))
+    trainings = (k for k, job in record.jobs.items() if job.kind in ("train", "dictionary"))
     return Counter(filter(None, (device_of(store, key) for key in trainings)))
 
 
 def _study(record: Record, store: Store) -> Content:
     run = Run(record, store)
     files = sheets(run)
-    if "search" in record:
+    if record.search:
         from study.report.search import search_tables, winner_files
         from study.report.search_charts import search_charts
 
@@ -85,11 +85,11 @@ def _study(record: Record, store: Store) -> Content:
     else:
         tables = [*grid_tables(run), *claim_tables(run), *cost_tables(run), *noise_tables(run)]
         figures = grid_charts(run)
-    scores = {key for result in record["results"] for key in result["scores"].values()}
+    scores = {key for result in record.results for key in result.scores.values()}
     failed = sum(mean.failed for key in scores for mean in run.means(key).values())
     return tables, figures, examples(run), files, failed
 
 
 def _own(record: Record, store: Store) -> Content:
-    tables, heard = own_report(record, store)
+    tables, heard = recordings_report(record, store)
     return tables, [], heard, {}, 0

@@ -7,21 +7,21 @@ PublishedCell = tuple[str, Axes, dict[str, float]]
 
 def published_cells(run: Run, split: str = "test") -> tuple[list[PublishedCell], str]:
     """The cells as method, axes and scores, and the name of the paper's test noise."""
-    if not (table := run.config["published"]):
+    if not (table := run.config.published):
         return [], ""
-    cells = []
-    for method, *row in table["rows"]:
-        axes = {key: name for key, name in zip(table["axes"], row, strict=False) if name}
-        values = zip(table["metrics"], row[len(table["axes"]) :], strict=True)
+    cells: list[PublishedCell] = []
+    for method, *row in table.rows:
+        axes = {key: name for key, name in zip(table.axes, row, strict=False) if name}
+        values = zip(table.metrics, row[len(table.axes) :], strict=True)
         if axes.pop("split", "test") == split:
-            cells.append((method, axes, {metric: float(v) for metric, v in values if v}))
-    return cells, table["test_noise"]
+            cells.append((str(method), axes, {metric: float(v) for metric, v in values if v}))
+    return cells, table.test_noise
 
 
 def counterparts(run: Run) -> dict[str, str]:
     """Our families' names to the paper's, by role: test noise, other added noise, observed only."""
     paper, test_noise = published_cells(run)
-    ours = _roles(run, [cell.axes for cell in run.cells], run.record["corpus"]["test_noise"])
+    ours = _roles(run, [cell.axes for cell in run.cells], run.record.corpus.test_noise)
     theirs = _roles(run, [axes for _, axes, _ in paper], test_noise)
     return {a: b for a, b in zip(ours, theirs, strict=True) if a and b}
 

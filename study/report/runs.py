@@ -11,13 +11,12 @@ import pandas as pd
 
 from study.errors import BadInput
 from study.methods import METHODS
-from study.plan.spec import Spec
-from study.report.scores import Mean, means_of
+from study.plan.record import Record, Result, SearchRecord
+from study.plan.results import Axes as Axes
+from study.plan.spec import Search
 from study.report.statistics import Effect, paired_effect
-from study.runner.record import Record, added_families
+from study.stages.score import Mean, ScoreRow, means_of
 from study.store import Damaged, Store
-
-Axes = dict[str, str]
 
 
 @dataclass
@@ -27,35 +26,41 @@ class Cell:
     method: str
     axes: Axes
     iteration: int | None
-    results: list[dict[str, Any]]
+    results: list[Result]
 
     @property
     def final(self) -> bool:
         """False for the iterations that only lead to another."""
-        return self.method != "iter_nytt" or any(result["final"] for result in self.results)
+        return self.method != "iter_nytt" or any(result.final for result in self.results)
 
 
 class Run:
     def __init__(self, record: Record, store: Store) -> None:
         self.record, self.store = record, store
-        # A setting that is newer than the record takes its default.
-        self.config = Spec(**record["config"]).model_dump(mode="json")
-        self.metrics: list[str] = self.config["metrics"]
-        named = dict.fromkeys(key for result in record["results"] for key in result["axes"])
+        self.config = record.config
+        self.metrics: list[str] = list(self.config.metrics)
+        named = dict.fromkeys(key for result in record.results for key in result.axes)
         self.axes = sorted(named, key=lambda key: (key != "n_obs", key != "n_add"))
-        self._unmade = set(record["unmade"])
+        self._unmade = set(record.unmade)
         self.rows, self.means = cache(self._rows), cache(self._means)
-        self.missing = [result for result in record["results"] if result.get("missing")]
+        self.missing = [result for result in record.results if result.missing]
         self.factors: dict[str, tuple[str, str]] = {}  # each utterance's speaker and recording
         grouped = defaultdict(list)
-        for result in (
-            result for result in record["results"] if result["scores"] or result["model"]
-        ):
-            grouped[result["method"], tuple(result["axes"].items()), result["iteration"]].append(
-                result
-            )
+        for result in (result for result in record.results if result.scores or result.model):
+            grouped[result.method, tuple(result.axes.items()), result.iteration].append(result)
         self.cells = [Cell(m, dict(axes), i, found) for (m, axes, i), found in grouped.items()]
         self.unprocessed = self.cells[0]
+        self._names = dict.fromkeys(["unprocessed", *METHODS, *(c.method for c in self.cells)])
+
+    @property
+    def search(self) -> SearchRecord:
+        assert self.record.search
+        return self.record.search
+
+    @property
+    def search_settings(self) -> Search:
+        assert self.config.search
+        return self.config.search
 
     def read(self, key: str, name: str) -> bytes | None:
         """A stage's file, or None if the stage failed in this run."""
@@ -68,14 +73,14 @@ class Run:
 
     def added(self, axes: Axes) -> list[str]:
         """The one or two families that a cell adds. Where no noise is added, one empty name."""
-        return added_families(self.record, axes.get("n_add", ""))
+        return self.record.added_families(axes.get("n_add", ""))
 
     def document(self, key: str, name: str) -> Any:
         """A stage's JSON file, or None if the stage failed in this run."""
         return json.loads(self.read(key, name) or "null")
 
-    def _rows(self, key: str) -> list[dict[str, Any]]:
-        rows: list[dict[str, Any]] = self.document(key, "scores.json") or []
+    def _rows(self, key: str) -> list[ScoreRow]:
+        rows: list[ScoreRow] = self.document(key, "scores.json") or []
         return rows
 
     def _means(self, key: str) -> dict[str, Mean]:
@@ -83,20 +88,20 @@ class Run:
 
     def mean(self, cell: Cell, metric: str, split: str = "test") -> float | None:
         """Over utterances and then seeds. None if any seed has no mean."""
-        if split not in cell.results[0]["scores"]:
+        if split not in cell.results[0].scores:
             return None
-        found = [self.means(result["scores"][split]).get(metric) for result in cell.results]
+        found = [self.means(result.scores[split]).get(metric) for result in cell.results]
         values = [mean.value for mean in found if mean and mean.value is not None]
         return fmean(values) if len(values) == len(found) else None
 
     def failed(self, cell: Cell, metric: str, split: str = "test") -> bool:
-        found = [self.means(result["scores"][split]).get(metric) for result in cell.results]
+        found = [self.means(result.scores[split]).get(metric) for result in cell.results]
         return any(mean is None or mean.failed for mean in found)
 
     def by_utterance(self, cell: Cell, metric: str, split: str = "test") -> pd.DataFrame:
         """A row for each utterance and a column for each seed. Missing is NaN."""
         scored = [
-            [row for row in self.rows(result["scores"][split]) if row["metric"] == metric]
+            [row for row in self.rows(result.scores[split]) if row["metric"] == metric]
             for result in cell.results
         ]
         seen: Counter[str] = Counter()
@@ -105,7 +110,7 @@ class Run:
             seen[row["utterance"]] += 1
             names.append(name := f"{split}/{row['utterance']}/{seen[row['utterance']]}")
             self.factors.setdefault(name, (row["speaker"], row["recording"]))
-        seeds = self.config["seeds"] if cell.method == "unprocessed" else 1
+        seeds = self.config.seeds if cell.method == "unprocessed" else 1
         values = [[row["value"] for row in rows] for rows in scored] * seeds
         return pd.DataFrame(dict(enumerate(values)), names, dtype=float)
 
@@ -119,7 +124,7 @@ class Run:
     @cached_property
     def test_set(self) -> pd.DataFrame:
         """Each test utterance's labels, in the same order."""
-        rows = self.rows(self.unprocessed.results[0]["scores"]["test"])
+        rows = self.rows(self.unprocessed.results[0].scores["test"])
         return pd.DataFrame([row for row in rows if row["metric"] == self.metrics[0]])
 
     @cached_property
@@ -147,7 +152,9 @@ class Run:
     @cached_property
     def _shapes(self) -> dict[str, list[tuple[str, ...]]]:
         """The sets of axes that each method's cells have."""
-        return {m: list({tuple(c.axes): 0 for c in self.cells if c.method == m}) for m in METHODS}
+        return {
+            m: list({tuple(c.axes): 0 for c in self.cells if c.method == m}) for m in self._names
+        }
 
     def cells_in(self, condition: Axes, method: str) -> list[Cell]:
         """A method's cells, by iteration, that answer for a condition."""
@@ -166,7 +173,7 @@ class Run:
         """Those that have a column, in the order of the tables."""
         return [
             m
-            for m in METHODS
+            for m in self._names
             if self._by_method[m] and (m != "unprocessed" or self.unprocessed.axes)
         ]
 

@@ -7,19 +7,20 @@ import numpy as np
 import optuna
 
 from study.metrics import LABELS
-from study.plan.recipe import label
+from study.plan.record import Trial
 from study.report.charts import COLOURS, MAX_PANELS, Chart, finish, panels
 from study.report.runs import Run
-from study.report.search import Trial, condition_name, is_own, pareto_front, trials_in, winners
+from study.report.search import condition_name, is_own, pareto_front, trials_in, winners
+from study.tasks.recipe import label
 
 MAX_CONDITIONS = 6
 
 
 def search_charts(run: Run) -> list[Chart]:
     """One set for each data condition, since scores compare only within one."""
-    charts, several = [], len(run.record["search"]["conditions"]) > 1
+    charts, several = [], len(run.search.conditions) > 1
     for condition in list(winners(run))[:MAX_CONDITIONS]:
-        trials = [trial for trial in trials_in(run, condition) if trial["state"] != "failed"]
+        trials = [trial for trial in trials_in(run, condition) if trial.state != "failed"]
         drawn = [_history(run, trials), _importance(run, trials), _slices(run, trials)]
         for chart in filter(None, [*drawn, _front(run, trials_in(run, condition, "complete"))]):
             if several:
@@ -30,26 +31,24 @@ def search_charts(run: Run) -> list[Chart]:
 
 
 def _objective(run: Run, index: int = 0) -> str:
-    return f"dev {LABELS[run.config['search']['objectives'][index]]}"
+    return f"dev {LABELS[run.search_settings.objectives[index]]}"
 
 
 def _look(trial: Trial) -> dict[str, Any]:
     if not is_own(trial):
         return {"label": "from a grid", "marker": "s", "color": COLOURS[2]}
-    if trial["state"] == "pruned":
+    if trial.state == "pruned":
         return {"label": "pruned", "marker": "x", "color": COLOURS[1]}
     return {"label": "complete", "marker": "o", "color": COLOURS[0]}
 
 
 def _history(run: Run, trials: list[Trial]) -> Chart:
     figure, (axes,) = panels(1, height=2.8)
-    places = [int(trial["name"]) if is_own(trial) else -1 for trial in trials]
+    places = [int(trial.name) if is_own(trial) else -1 for trial in trials]
     for place, trial in zip(places, trials, strict=True):
-        axes.plot([place], [trial["scores"][-1][0]], ms=5, ls="", **_look(trial))
+        axes.plot([place], [trial.scores[-1][0]], ms=5, ls="", **_look(trial))
     done = [
-        (p, t["scores"][-1][0])
-        for p, t in zip(places, trials, strict=True)
-        if t["state"] == "complete"
+        (p, t.scores[-1][0]) for p, t in zip(places, trials, strict=True) if t.state == "complete"
     ]
     at, scores = zip(*sorted(done), strict=True)
     axes.step(at, np.maximum.accumulate(scores), where="post", color="#444444", label="best so far")
@@ -59,18 +58,22 @@ def _history(run: Run, trials: list[Trial]) -> Chart:
 
 
 def _importance(run: Run, trials: list[Trial]) -> Chart | None:
-    space = run.record["search"]["distributions"]
-    space = {key: optuna.distributions.json_to_distribution(text) for key, text in space.items()}
+    texts = run.search.distributions
+    space = {key: optuna.distributions.json_to_distribution(text) for key, text in texts.items()}
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(direction="maximize")
     for trial in trials:
-        params = {key: value for key, value in trial["params"].items() if key in space}
-        if "iterations" in params and trial["state"] == "pruned":
+        params = {key: value for key, value in trial.params.items() if key in space}
+        if "iterations" in params and trial.state == "pruned":
             low = getattr(space["iterations"], "low", None)
-            if low is None or len(trial["scores"]) < low or space["iterations"].step != 1:
+            if (
+                low is None
+                or len(trial.scores) < low
+                or getattr(space["iterations"], "step", 1) != 1
+            ):
                 continue
-            params["iterations"] = len(trial["scores"])  # what its score is really for
-        used, value = {key: space[key] for key in params}, trial["scores"][-1][0]
+            params["iterations"] = len(trial.scores)  # what its score is really for
+        used, value = {key: space[key] for key in params}, trial.scores[-1][0]
         study.add_trial(optuna.trial.create_trial(params=params, distributions=used, value=value))
     if len(study.trials) < 4 or not space:
         return None
@@ -86,18 +89,18 @@ def _importance(run: Run, trials: list[Trial]) -> Chart | None:
 
 
 def _slices(run: Run, trials: list[Trial]) -> Chart | None:
-    if not (keys := list(run.record["search"]["distributions"])[:MAX_PANELS]):
+    if not (keys := list(run.search.distributions)[:MAX_PANELS]):
         return None
     figure, grid = panels(len(keys))
     for axes, key in zip(grid, keys, strict=True):
-        having = [trial for trial in trials if key in trial["params"]]
-        for trial in sorted(having, key=lambda trial: trial["params"][key]):
-            axes.plot([trial["params"][key]], [trial["scores"][-1][0]], ms=5, ls="", **_look(trial))
-        if run.config["search"]["space"][key]["log"]:
+        having = [trial for trial in trials if key in trial.params]
+        for trial in sorted(having, key=lambda trial: trial.params[key]):
+            axes.plot([trial.params[key]], [trial.scores[-1][0]], ms=5, ls="", **_look(trial))
+        if run.search_settings.space[key].log:
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter(lambda value, _: label(float(value)))
             axes.tick_params(axis="x", which="minor", labelbottom=False)
-        elif having and isinstance(having[0]["params"][key], int):
+        elif having and isinstance(having[0].params[key], int):
             axes.locator_params(axis="x", integer=True)
         axes.tick_params(axis="x", rotation=20)
         axes.set(xlabel=key)
@@ -106,14 +109,14 @@ def _slices(run: Run, trials: list[Trial]) -> Chart | None:
 
 
 def _front(run: Run, trials: list[Trial]) -> Chart | None:
-    if len(run.config["search"]["objectives"]) < 2:
+    if len(run.search_settings.objectives) < 2:
         return None
     figure, (axes,) = panels(1, height=3.2)
     for some, name, colour in [
         (trials, "complete", "#bbbbbb"),
         (pareto_front(trials), "front", COLOURS[0]),
     ]:
-        first, second, *_ = zip(*(trial["scores"][-1] for trial in some), strict=True)
+        first, second, *_ = zip(*(trial.scores[-1] for trial in some), strict=True)
         axes.scatter(first, second, color=colour, label=name)
     axes.set(xlabel=_objective(run), ylabel=_objective(run, 1))
     return finish(

@@ -5,6 +5,7 @@ from typing import Any
 from study.report.csvtext import as_csv
 from study.report.examples import model_path
 from study.report.runs import Run
+from study.stages.score import metrics_of
 from study.store import Store
 
 PER_UTTERANCE = [
@@ -28,20 +29,21 @@ def sheets(run: Run) -> dict[str, bytes]:
     means: list[list[Any]] = []
     utterances: list[list[Any]] = []
     models = []
-    for result in run.record["results"]:
-        axes = [result["axes"].get(axis) for axis in run.axes]
-        if reason := result.get("missing"):
-            head = [result["method"], None, None, *axes, "test"]
+    head: list[Any]
+    for result in run.record.results:
+        axes = [result.axes.get(axis) for axis in run.axes]
+        if reason := result.missing:
+            head = [result.method, None, None, *axes, "test"]
             means += [[*head, metric, None, 0, "missing"] for metric in run.metrics]
             utterances += [[*head, *[None] * 4, m, None, "missing", reason] for m in run.metrics]
-        if result["model"]:
-            head = [result["method"], result["iteration"], result["seed"], *axes]
+        if result.model:
+            head = [result.method, result.iteration, result.seed, *axes]
             models.append(
-                [*head, model_path(run, result["model"]), device_of(run.store, result["model"])]
+                [*head, model_path(run, result.model), device_of(run.store, result.model)]
             )
-        for split, key in result["scores"].items():
-            head = [result["method"], result["iteration"], result["seed"], *axes, split]
-            for metric in run.record["jobs"][key]["config"]["metrics"]:
+        for split, key in result.scores.items():
+            head = [result.method, result.iteration, result.seed, *axes, split]
+            for metric in metrics_of(run.record.jobs[key]):
                 mean = run.means(key).get(metric)
                 status = (
                     "failed" if not mean or mean.failed else "ok" if mean.utterances else "missing"
@@ -49,7 +51,7 @@ def sheets(run: Run) -> dict[str, bytes]:
                 means.append(
                     [*head, metric, mean and mean.value, mean.utterances if mean else 0, status]
                 )
-            utterances += [[*head, *(row[c] for c in PER_UTTERANCE)] for row in run.rows(key)]
+            utterances += [[*head, *(row.get(c) for c in PER_UTTERANCE)] for row in run.rows(key)]
     head = ["method", "iteration", "seed", *run.axes, "split"]
     return {
         "models.csv": as_csv([[*head[:-1], "path", "device"], *models]),

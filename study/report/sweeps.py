@@ -4,7 +4,7 @@ from itertools import cycle
 
 from matplotlib.axes import Axes as Panel
 
-from study.methods import METHODS
+from study.methods import label_of
 from study.metrics import LABELS
 from study.report.charts import COLOURS, Chart, finish, panels
 from study.report.runs import Cell, Run, describe
@@ -20,16 +20,14 @@ def _level(panel: Panel, run: Run, cell: Cell, metric: str, **look: str) -> None
 
 def sweep_chart(run: Run) -> Chart | None:
     """Against the grid's last axis. A method that ignores it is a level line."""
-    if not (axis := next(reversed(run.config["grid"]), None)):
+    if not (axis := next(reversed(run.config.grid), None)):
         return None
     places = list(dict.fromkeys(c.axes[axis] for c in run.cells if axis in c.axes))
     lines: dict[str, list[Cell]] = {}
     varied = [key for key in run.axes if len({c.get(key) for c in run.conditions}) > 1]
     for cell in (cell for cell in run.cells if cell.final):
         others = {key: value for key, value in cell.axes.items() if key in varied and key != axis}
-        lines.setdefault(f"{METHODS[cell.method].label} {describe(others)}".strip(), []).append(
-            cell
-        )
+        lines.setdefault(f"{label_of(cell.method)} {describe(others)}".strip(), []).append(cell)
     figure, grid = panels(len(run.metrics), height=3, sharey=False)
     for panel, metric in zip(grid, run.metrics, strict=True):
         colours = cycle(COLOURS)

@@ -16,8 +16,9 @@ from study.errors import BadInput
 from study.hardware import Hardware, describe_hardware, usable_cpus
 from study.plan.spec import Resources
 from study.runner.schedule import Pool
-from study.stages import KINDS
+from study.stages.kinds import VERSIONS
 from study.store import Store
+from study.tasks.task import Precision
 
 # Only this process's own Ray reads these. It stays on loopback, and reports no usage.
 LOCAL_SETTINGS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
@@ -31,7 +32,7 @@ class Cluster:
         self._started = False
         self.local = describe_hardware()
         self.nodes: list[Hardware] = [self.local]
-        self._totals: Shape = {"CPU": usable_cpus(), "GPU": len(self.local["gpus"])}
+        self._totals: Shape = {"CPU": usable_cpus(), "GPU": len(self.local.gpus)}
         self._counted = 0.0
 
     def __enter__(self) -> Self:
@@ -136,10 +137,10 @@ class Cluster:
     def training_slots(self) -> int:
         return max(1, self.slots()["gpu" if self.gpu else "cpu"])
 
-    def auto_precision(self) -> str:
+    def auto_precision(self) -> Precision:
         """bf16 if every node that trains is fast at it."""
-        trainers = [node for node in self.nodes if node["gpus"] or not self.gpu] or self.nodes
-        fast = all(node["gpu_bf16"] if self.gpu else node["cpu_bf16"] for node in trainers)
+        trainers = [node for node in self.nodes if node.gpus or not self.gpu] or self.nodes
+        fast = all(node.gpu_bf16 if self.gpu else node.cpu_bf16 for node in trainers)
         return "bf16" if fast else "fp32"
 
     def on_each_gpu_node(self, check: Callable[[], str | None]) -> Iterator[str]:
@@ -177,7 +178,7 @@ class Cluster:
                 store.put(token, True)
             replies = [
                 probe.options(scheduling_strategy=OnNode(node["NodeID"], soft=False)).remote(
-                    store.uri, token, corpus_files, {k: kind.version for k, kind in KINDS.items()}
+                    store.uri, token, corpus_files, VERSIONS
                 )
                 for node in nodes
             ]
@@ -205,7 +206,7 @@ def _probe(
     uri: str, token: str | None, corpus_files: list[str], versions: dict[str, int]
 ) -> Hardware:
     """Runs on each node."""
-    if versions != {name: kind.version for name, kind in KINDS.items()}:
+    if versions != VERSIONS:
         raise BadInput("has another release of nytt-study than the driver")
     if token:
         store = Store(uri)

@@ -8,13 +8,15 @@ from datetime import timedelta
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
+from typing import cast
 
-from study.plan.stage import Stage
+from study.atomic import write_atomically
+from study.digests import digest_json
 from study.runner.cluster import Cluster
-from study.runner.rehearsal import step_shape, trainer_on_noise
+from study.runner.rehearsal import step_cost, step_shape, trainer_on_noise
 from study.runner.schedule import Schedule
-from study.stages import KINDS
-from study.store.files import digest_json, write_atomically
+from study.stages.stage import Stage
+from study.stages.train import Train
 
 MAX_TIMED, STEP_S, TIMED_S = 6, 0.3, 0.4
 START_S, TRIAL_S = 20, 0.2  # of Ray and the report; of each trial
@@ -30,10 +32,8 @@ def estimate_time(schedule: Schedule, cluster: Cluster, cache: Path) -> str:
     paces: dict[str, float] = {}  # measured seconds over the planned cost, for each shape of step
     for stage in missing:
         if stage.kind == "train" and step_shape(stage) not in paces and len(paces) < MAX_TIMED:
-            path = (
-                cache
-                / f"step-{digest_json([step_shape(stage), cluster.local, cluster.shapes])}.json"
-            )
+            name = digest_json([step_shape(stage), repr(cluster.local), cluster.shapes])
+            path = cache / f"step-{name}.json"
             with suppress(OSError, ValueError):
                 paces[step_shape(stage)] = float(path.read_text())
             if step_shape(stage) not in paces:
@@ -42,19 +42,19 @@ def estimate_time(schedule: Schedule, cluster: Cluster, cache: Path) -> str:
                     seconds = thread.submit(
                         time_step, stage, cluster.resources.cpus, cluster.gpu
                     ).result()
-                paces[step_shape(stage)] = seconds * stage.config["training"]["steps"] / stage.cost
+                paces[step_shape(stage)] = seconds / step_cost(stage)
                 write_atomically(path, json.dumps(paces[step_shape(stage)]).encode())
     usual, work = fmean(paces.values() or [1]), 0.0
     chain: dict[str, float] = {}
     for stage in missing:
-        pace = paces.get(step_shape(stage), usual) if KINDS[stage.kind].uses_gpu else 1
+        pace = paces.get(step_shape(stage), usual) if stage.config.uses_gpu else 1
         work += (seconds := stage.cost * pace + TRIAL_S)
         chain[stage.key] = seconds + max(
             (chain.get(s.key, 0) for s in stage.inputs.values()), default=0
         )
     slots = cluster.training_slots()
     total = timedelta(seconds=round(START_S + max(work / slots, *chain.values())))
-    patient = any(stage.config.get("training", {}).get("patience") for stage in missing)
+    patient = any(isinstance(s.config, Train) and s.config.training.patience for s in missing)
     early = " Patience may shorten it." if patient else ""
     how = "from steps timed on this machine" if paces else "at a guess"
     return f"It should take about {total} with {slots} at a time, {how}.{early}"
@@ -66,13 +66,13 @@ def time_step(stage: Stage, cpus: int, gpu: bool) -> float:
 
     if gpu:
         require_gpu()
-    training, device = stage.config["training"], prepare_device(cpus, gpu)
-    share = 1 if gpu else min(1, STEP_S * training["steps"] / stage.cost)
-    batch = max(1, round(share * training["batch_size"]))
+    training, device = cast(Train, stage.config).training, prepare_device(cpus, gpu)
+    share = 1 if gpu else min(1, STEP_S / step_cost(stage))
+    batch = max(1, round(share * training.batch_size))
     with trainer_on_noise(stage.job(), batch, device) as trainer:
         list(islice(steps := trainer.run(), 5 if share == 1 else 1))
         began, taken = time.perf_counter(), 0
         while time.perf_counter() - began < TIMED_S:
             taken += len(list(islice(steps, 1)))
         next(trainer.model.parameters()).cpu()  # waits for a GPU
-        return float((time.perf_counter() - began) / taken * training["batch_size"] / batch)
+        return float((time.perf_counter() - began) / taken * training.batch_size / batch)

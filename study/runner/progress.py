@@ -9,16 +9,16 @@ from typing import Self
 from rich import progress as bars
 
 from study.console import errors, say
-from study.runner.campaign import Campaign
 from study.runner.schedule import Schedule
+from study.runner.sweep import Sweep
 from study.stages.run import Fault
 
 LINE_EVERY_S = 30
 
 
 class Progress:
-    def __init__(self, schedule: Schedule, campaign: Campaign, slots: Callable[[], int]) -> None:
-        self._schedule, self._campaign, self._slots = schedule, campaign, slots
+    def __init__(self, schedule: Schedule, sweep: Sweep, slots: Callable[[], int]) -> None:
+        self._schedule, self._sweep, self._slots = schedule, sweep, slots
         self._running: dict[str, tuple[float, float]] = {}  # when last heard, and the part done
         self._spent: dict[str, float] = defaultdict(float)  # seconds, by kind
         self._earned: dict[str, float] = defaultdict(float)  # the estimated cost of that work
@@ -68,7 +68,7 @@ class Progress:
             return
         self._said = self._drawn = now
         trainings = self._schedule.counts()["train"]
-        text, unplanned = self._campaign.outlook()
+        text, unplanned = self._sweep.outlook()
         done, left = trainings["planned"] - trainings["missing"], self._seconds_left(unplanned)
         text += f"{done}/{trainings['planned']} trainings, {_clock(now - self._began)} elapsed"
         if self._earned["train"]:

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from itertools import count
 from typing import Literal
 
-from study.plan.stage import Stage, with_ancestors
-from study.stages import KINDS
+from study.stages.kinds import KINDS
 from study.stages.run import Fault
+from study.stages.stage import Sharded, Stage, with_ancestors
 from study.store import Store
 from study.store.leases import Lease, live_leases
 
@@ -49,7 +49,7 @@ class Schedule:
                 self._readers[parent.key].add(key)
                 self._chain[parent.key] = max(self._chain[parent.key], self._chain[key])
         # A stored bank is checked even if nothing is about to read it, so that damage is mended.
-        banks = [s for k, s in new.items() if KINDS[s.kind].sharded and self._store.has(k)]
+        banks = [s for k, s in new.items() if isinstance(s.config, Sharded) and self._store.has(k)]
         for stage in [*wanted, *banks]:
             self._need(stage.key)
 
@@ -72,15 +72,15 @@ class Schedule:
             self._settle(key, "blocked")
         elif inputs <= {"stored"}:
             # First whatever lets a large file go; then the start of the longest chain.
-            frees = any(KINDS[parent.kind].transient for parent in stage.inputs.values())
-            frees |= self._gpu and KINDS[stage.kind].transient  # it gives the CPUs work
+            frees = any(parent.config.transient for parent in stage.inputs.values())
+            frees |= self._gpu and stage.config.transient  # it gives the CPUs work
             entry = (not frees, -self._chain[key], next(self._ticket), key)
             heapq.heappush(self._ready[self.pool(stage)], entry)
 
     def pool(self, stage: Stage) -> Pool:
-        if KINDS[stage.kind].sharded and not self._tuning:
+        if isinstance(stage.config, Sharded) and not self._tuning:
             return "data"
-        return "gpu" if self._gpu and KINDS[stage.kind].uses_gpu else "cpu"
+        return "gpu" if self._gpu and stage.config.uses_gpu else "cpu"
 
     def start_tuning(self) -> None:
         """Ray Data cannot run beside trials, so from here on a lost bank is remade in one."""
@@ -143,7 +143,7 @@ class Schedule:
 
     def _evict_if_spent(self, stage: Stage) -> None:
         key, lease = stage.key, self._lease
-        if not (lease and KINDS[stage.kind].transient and self.state[key] == "stored"):
+        if not (lease and stage.config.transient and self.state[key] == "stored"):
             return
         if any(self.state[r] in ("waiting", "running", "failed") for r in self._readers[key]):
             return
@@ -154,8 +154,8 @@ class Schedule:
     def disk_needed(self, slots: int) -> float:
         """Bytes. A transient output is read before the next is made, so few exist at once."""
         missing = [self.stages[key] for key in self.unfinished]
-        passing = sorted((s.size for s in missing if KINDS[s.kind].transient), reverse=True)
-        lasting = sum(s.size for s in missing if not KINDS[s.kind].transient)
+        passing = sorted((s.size for s in missing if s.config.transient), reverse=True)
+        lasting = sum(s.size for s in missing if not s.config.transient)
         return lasting + sum(passing[: 2 * slots])
 
     def counts(self) -> dict[str, dict[str, int]]:

@@ -7,16 +7,17 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, partial
-from typing import Any
+from typing import Any, cast
 
 import ray.data
 
 from study.plan.spec import Resources
 from study.runner.progress import Progress
 from study.runner.schedule import Schedule
-from study.stages import Job
 from study.stages.context import Context
-from study.stages.run import Fault, Shard, fault_in, join_shards, module_of, run_shard
+from study.stages.kinds import config_of
+from study.stages.run import Fault, Shard, fault_in, join_shards, run_shard
+from study.stages.stage import Job, Sharded
 from study.store import Store
 
 _store = cache(Store)
@@ -32,7 +33,7 @@ def run_sharded(schedule: Schedule, store: Store, progress: Progress, resources:
         faults: dict[str, Fault | None] = {}
         for key, job in jobs.items():
             ranges[key] = []
-            faults[key] = fault_in(lambda: ranges[key].extend(module_of(job).shards(job, store)))  # noqa: B023
+            faults[key] = fault_in(partial(_list_shards, Context(job, store), ranges[key]))
         rows = [
             {"key": key, "folder": folders[key], "start": items.start, "stop": items.stop}
             for key in jobs
@@ -57,6 +58,14 @@ def run_sharded(schedule: Schedule, store: Store, progress: Progress, resources:
                 store.backend.remove(folders[key])
             schedule.finish(key, fault)
             progress.finished(key)
+
+
+def _config(job: Job) -> Sharded:
+    return cast(Sharded, config_of(job))
+
+
+def _list_shards(context: Context, into: list[range]) -> None:
+    into += _config(context.job).shards(context)
 
 
 def memory_limits(each: float, budget_gb: float | None) -> dict[str, Any]:
@@ -107,5 +116,7 @@ def _map(
 def _run_row(row: dict[str, Any], jobs: dict[str, Job], uri: str) -> dict[str, str]:
     context, items = Context(jobs[row["key"]], _store(uri)), range(row["start"], row["stop"])
     shard: list[Shard] = []
-    fault = fault_in(lambda: shard.append(run_shard(context, row["folder"], items)))
+    fault = fault_in(
+        lambda: shard.append(run_shard(_config(context.job), context, row["folder"], items))
+    )
     return {"outcome": json.dumps([row["key"], shard, fault])}

@@ -6,9 +6,10 @@ from typing import Any
 
 from ray import tune
 
-from study.stages import KINDS
 from study.stages.context import Context
+from study.stages.kinds import KINDS
 from study.stages.run import Fault, fault_in, run_stage
+from study.stages.stage import Job
 from study.store import Store
 
 REPORT_S = 1.0
@@ -35,8 +36,8 @@ class StageTrial(tune.Trainable):
         return {"fraction": 1.0, "done": True, "fault": json.dumps(self._outcome.result())}
 
     def work(self, config: dict[str, Any]) -> None:
-        job, device = json.loads(config["job"]), "cpu"
-        if KINDS[job["kind"]].uses_gpu:
+        job, device = Job.model_validate_json(config["job"]), "cpu"
+        if KINDS[job.kind].uses_gpu:
             from study.training.device import prepare_device, require_gpu
 
             if "GPU" in config["shape"]:

@@ -80,7 +80,7 @@ class Dispatcher(Searcher):
             if room and (stage := self._schedule.take(pool)):
                 self._flights[trial_id] = Flight(stage.key, pool)
                 return {
-                    "job": json.dumps(stage.job()),
+                    "job": stage.job().model_dump_json(),
                     "store": self._store_uri,
                     "shape": self._cluster.shapes[pool],
                     "checkpoint_s": self._cluster.resources.checkpoint_s,

@@ -5,11 +5,11 @@ from typing import Any
 
 import optuna
 
-from study.plan.protocol import Trained
-from study.plan.recipe import Recipe
-from study.plan.results import Result
+from study.methods.method import Trained
+from study.plan.record import Params, TrialState
+from study.plan.results import PlannedResult
 from study.search.proposer import Proposer
-from study.search.space import Params
+from study.tasks.recipe import Recipe
 
 
 @dataclass
@@ -21,9 +21,9 @@ class Point:
     proposer: Proposer
     trial: optuna.Trial
     ending: dict[str, Any] | None  # as recorded by an earlier run
-    results: list[Result] = field(default_factory=list)
+    results: list[PlannedResult] = field(default_factory=list)
     scores: list[list[float]] = field(default_factory=list)  # by iteration, then objective
-    state: str = "running"
+    state: TrialState = "running"
 
     @property
     def from_grid(self) -> bool:

@@ -6,7 +6,8 @@ import numpy as np
 import optuna
 from optuna.trial import TrialState
 
-from study.search.space import Params, Space
+from study.plan.record import Params
+from study.search.space import Space
 from study.streams import stream
 
 STARTUP_TRIALS, MIN_PEERS = 8, 4

@@ -7,14 +7,13 @@ import numpy as np
 import optuna
 from optuna import distributions
 
-from study.corpus.clips import Corpus
 from study.errors import BadInput
-from study.plan.recipe import SNR_KEYS, Recipe, axis_values, label
+from study.plan.recipe import DATA_KEYS, TEST_KEYS
+from study.plan.record import Params
 from study.plan.spec import Dimension, Search, Spec
-from study.plan.tasks import TEST_SET
+from study.tasks.recipe import Recipe, is_snr, label
+from study.tasks.task import Task
 
-Params = dict[str, Any]  # as Optuna has them: numbers for ranges, and labels for choices
-DATA_KEYS = ("n_obs", "snr_x", "rt60_obs", "clean_share", "targets")
 MAX_CONDITIONS = 100
 SAMPLES = 16
 
@@ -25,16 +24,16 @@ class Space:
     Each combination of them is a `condition`, with a search of its own over the rest.
     """
 
-    def __init__(self, spec: Spec, search: Search, corpus: Corpus) -> None:
+    def __init__(self, spec: Spec, search: Search, task: Task) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        self.search, self._corpus, self._base = search, corpus, spec
+        self.search, self._task, self._base = search, task, spec
         self._choices: dict[str, dict[str, Any]] = {}
         self._when: dict[str, dict[str, list[str]]] = {}
         self.distributions: dict[str, distributions.BaseDistribution] = {}
         data: dict[str, list[str]] = {}
         for key, dimension in search.space.items():
             try:
-                if key in TEST_SET:
+                if key in TEST_KEYS:
                     raise ValueError("chooses what is scored, so set it, or vary it in a grid")
                 self._when[key] = {k: self._labels(k, v) for k, v in dimension.when.items()}
                 if set(dimension.when) - {*data, *self.distributions}:
@@ -49,7 +48,9 @@ class Space:
             raise BadInput(f"search.space: {count} data conditions; the limit is {MAX_CONDITIONS}")
         if count > search.trials:
             raise BadInput(f"search.trials: needs at least {count}, one for each data condition")
-        self.conditions = [dict(zip(data, p, strict=True)) for p in product(*data.values())]
+        self.conditions: list[Params] = [
+            dict(zip(data, p, strict=True)) for p in product(*data.values())
+        ]
         self.samples: list[Recipe] = []
         self._check()
         self.samples += map(self.recipe, self.conditions[:SAMPLES])
@@ -64,7 +65,7 @@ class Space:
             raise ValueError("describes the data, so it cannot have a `when`")
         low, high, step = dimension.low or 0, dimension.high or 0, dimension.step
         if dimension.choices:
-            values = axis_values(key, dimension.choices, self._corpus)
+            values = self._task.axis_values(key, dimension.choices)
         elif step and 0 <= (high - low) / step <= MAX_CONDITIONS:
             values = np.arange(low, high + 1e-9, step).tolist()
         else:
@@ -76,7 +77,8 @@ class Space:
         low, high, step, log = dimension.low, dimension.high, dimension.step, dimension.log
         if low is None or high is None:
             return distributions.CategoricalDistribution(self._levels(key, dimension))
-        if key.split(".")[0] in SNR_KEYS or isinstance(self._base.value(key), float):
+        value = self._base.value(key.removesuffix(".low").removesuffix(".high"))
+        if is_snr(value) or isinstance(value, float):
             return distributions.FloatDistribution(low, high, log, step)
         if any(bound % 1 for bound in (low, high, step or 1)):
             self._vary({key: low})  # names a misspelt key
@@ -101,7 +103,7 @@ class Space:
         raise errors.get(key) or BadInput(f"search.space: {key}: its `when` is never met")
 
     def _vary(self, changes: dict[str, Any]) -> Recipe:
-        return self._base.cell(changes, "search.space", self._corpus)
+        return self._base.cell(changes, "search.space", self._task)
 
     def _applies(self, key: str, params: Params) -> bool:
         return all(k in params and label(params[k]) in ok for k, ok in self._when[key].items())
@@ -112,7 +114,7 @@ class Space:
             if not self._applies(key, params):
                 continue
             if isinstance(d, distributions.CategoricalDistribution):
-                params[key] = trial.suggest_categorical(key, d.choices)
+                params[key] = str(trial.suggest_categorical(key, d.choices))
             elif isinstance(d, distributions.IntDistribution):
                 params[key] = trial.suggest_int(key, d.low, d.high, step=d.step, log=d.log)
             elif isinstance(d, distributions.FloatDistribution):
@@ -122,7 +124,10 @@ class Space:
     def recipe(self, params: Params) -> Recipe:
         """With only a condition's params, this is the study's default recipe for that data."""
         return self._vary(
-            {k: self._choices[k][v] if k in self._choices else label(v) for k, v in params.items()}
+            {
+                k: self._choices[k][str(v)] if k in self._choices else label(v)
+                for k, v in params.items()
+            }
         )
 
     def locate(self, recipe: Recipe) -> Params | None:

@@ -11,9 +11,8 @@ from study.audio.bands import mel_triangles
 from study.models.levels import sounding
 from study.models.stft import Stft
 from study.separation import nmf
-from study.separation.settings import Nmf
+from study.separation.settings import Nmf, Phones
 
-Phones = Sequence[tuple[float, float, str]]  # start and end in seconds, and the label
 HIGH_PASS_ORDER = 4
 
 

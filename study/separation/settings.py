@@ -1,9 +1,12 @@
 """How dictionaries are learnt and used. The defaults are those of Chen and Cleary's report."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Literal
 
-from study.training.settings import require
+from study.errors import require
+
+Phones = Sequence[tuple[float, float, str]]  # start and end in seconds, and the label
 
 
 @dataclass(frozen=True)
@@ -35,5 +38,5 @@ class Nmf:
         hop = round(self.window_ms * sample_rate / (1000 * self.overlap))
         return hop * self.overlap, hop
 
-    def without(self, *names: str) -> dict[str, Any]:
+    def without(self, *names: str) -> dict[str, object]:
         return {name: value for name, value in asdict(self).items() if name not in names}

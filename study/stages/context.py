@@ -1,17 +1,19 @@
 """What a running stage can reach: its inputs, its checkpoint and a way to show progress."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import accumulate, groupby
 from pathlib import Path
 
 from study import plugins
-from study.audio.bank import Bank, Row, Signals
+from study.audio.bank import INDEX, Bank, Mixtures, Row
 from study.degradations.noise import noise_gain
-from study.degradations.snr import parse_snr, snr_at
+from study.degradations.snr import Snr, snr_at
 from study.errors import BadInput
-from study.stages import KINDS, Job
+from study.stages.stage import Job
 from study.store import Store
 
 # Each shard of a stage opens the same banks, whose indexes grow with the corpus.
@@ -25,45 +27,54 @@ class Context:
     progress: Callable[[float], None] = lambda fraction: None
     device: str = "cpu"
     checkpoint_s: float = 60
+    sharded: bool = False
     held: ExitStack = field(default_factory=ExitStack)
 
     def folder(self, role: str) -> Path:
-        return self.held.enter_context(self.store.open(self.job["inputs"][role]))
+        return self.held.enter_context(self.store.open(self.job.inputs[role]))
+
+    def has(self, role: str) -> bool:
+        return role in self.job.inputs
 
     def bank(self, role: str) -> Bank:
-        return (_kept_bank if KINDS[self.job["kind"]].sharded else Bank)(self.folder(role))
+        return (_kept_bank if self.sharded else Bank)(self.folder(role))
 
     def plugin(self, role: str) -> str | None:
         """Where a role's plug-in is, if it has one."""
-        if not (plugin := self.job["plugins"].get(role)):
-            return None
-        if plugins.pin(plugin["name"], plugin["options"]) != plugin["pin"]:
+        plugin = self.job.plugins.get(role)
+        if plugin and plugins.pin(plugin.name, plugin.options) != plugin.pin:
             raise BadInput(
-                f"plug-in {plugin['name']}: it, or a file that it names, changed after the study "
+                f"plug-in {plugin.name}: it, or a file that it names, changed after the study "
                 "began; run again"
             )
-        return plugin["name"]
+        return plugin.name if plugin else None
 
-    def signals(self, part: int | None = None) -> tuple[Signals, list[Row]]:
-        """The input `signals`, with `noise` mixed in if there is any, and a row of labels each.
-
-        A stage that reads several numbers them, and lists their configs as `parts`.
-        """
-        config, suffix = self.job["config"], "" if part is None else str(part)
+    def signals(self, snr: Snr | None, suffix: str = "") -> tuple[Mixtures, list[Row]]:
+        """The input `signals`, with `noise` mixed in at some SNRs, and a row of labels each."""
         bank = self.bank(f"signals{suffix}")
-        if f"noise{suffix}" not in self.job["inputs"]:
-            return Signals([bank]), bank.rows
+        if snr is None:
+            return Mixtures([bank]), bank.rows
         noise = self.bank(f"noise{suffix}")
-        snr = (config if part is None else config["parts"][part])["snr"]
-        snr_db = snr_at(parse_snr(snr), noise.column("quantile"))
+        snr_db = snr_at(snr, noise.column("quantile"))
         labels = [
-            {**row, "recording": cut["recording"], "snr_db": float(snr)}
-            for row, cut, snr in zip(bank.rows, noise.rows, snr_db, strict=True)
+            row | Row(recording=cut["recording"], snr_db=float(level))
+            for row, cut, level in zip(bank.rows, noise.rows, snr_db, strict=True)
         ]
-        return Signals([bank, noise], [snr_db * 0 + 1, noise_gain(snr_db)]), labels
+        return Mixtures([bank, noise], [snr_db * 0 + 1, noise_gain(snr_db)]), labels
+
+    def shards_like(self, role: str) -> list[range]:
+        """The same shards as an input has."""
+        rows = json.loads(self.store.read(self.job.inputs[role], INDEX))
+        return runs_of([row["shard"] for row in rows])
 
     def counted(self, count: int) -> Iterator[int]:
         """Numbers from 0, with progress shown along the way."""
         for item in range(count):
             self.progress(item / count)
             yield item
+
+
+def runs_of(labels: list[object]) -> list[range]:
+    """The runs of equal labels."""
+    sizes = [len(list(run)) for _, run in groupby(labels)]
+    return [range(end - size, end) for size, end in zip(sizes, accumulate(sizes), strict=True)]

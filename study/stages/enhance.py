@@ -3,16 +3,35 @@
 from pathlib import Path
 
 from study.audio.bank import write_bank
-from study.models.file import load_model
-from study.models.inference import enhance
-from study.stages import MODEL_FILE
 from study.stages.context import Context
+from study.stages.signals import OfSignals, Signals
+from study.stages.stage import MODEL_FILE, Stage
 
 
-def run(context: Context, folder: Path) -> None:
-    path, (signals, labels) = context.folder("model") / MODEL_FILE, context.signals()
-    model, items = (
-        load_model(path, context.plugin("model")).to(context.device),
-        context.counted(len(labels)),
+class Enhance(OfSignals):
+    version = 2
+    uses_gpu = True
+    transient = True
+
+    def run(self, context: Context, folder: Path) -> None:
+        from study.models import inference
+        from study.models.file import load_model
+
+        signals, labels = context.signals(self.snr)
+        model = load_model(context.folder("model") / MODEL_FILE, context.plugin("model"))
+        model.to(context.device)
+        items = context.counted(len(labels))
+        enhanced = (inference.enhance(model, signals[i], model.sample_rate) for i in items)
+        write_bank(folder, zip(enhanced, labels, strict=True))
+
+
+def enhance(model: Stage, signals: Signals) -> Signals:
+    stage = Stage(
+        Enhance(snr=signals.snr),
+        {"model": model, **signals.inputs},
+        label=f"{signals.label} enhanced by model {model.key[:6]}",
+        cost=signals.seconds * model.pace,
+        size=signals.bank.size,
+        plugins=model.model_plugin,
     )
-    write_bank(folder, ((enhance(model, signals[i], model.sample_rate), labels[i]) for i in items))
+    return signals.become(stage)

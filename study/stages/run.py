@@ -4,14 +4,15 @@ import errno
 import time
 import traceback
 from collections.abc import Callable
-from importlib import import_module
-from typing import Any, Literal, TypedDict
+from dataclasses import replace
+from typing import Literal, TypedDict
 
 from study.audio.bank import INDEX, Row, write_index, write_shard
 from study.errors import BadInput, Diverged, UnusableGpu
 from study.hardware import cpu_name
-from study.stages import KINDS, Job
 from study.stages.context import Context
+from study.stages.kinds import KINDS, config_of
+from study.stages.stage import Job, Sharded
 from study.store import Damaged, FileFacts, Manifest, Store, describe_files
 
 
@@ -27,32 +28,29 @@ class Fault(TypedDict):
     message: str
 
 
-def module_of(job: Job) -> Any:
-    return import_module(f"study.stages.{job['kind']}")
-
-
 def run_stage(context: Context) -> Manifest:
     job, store, began = context.job, context.store, time.monotonic()
-    with context.held, store.attempt(job["key"]) as folder:
-        if KINDS[job["kind"]].sharded:
-            ranges, shards = module_of(job).shards(job, store), []
+    config = config_of(job)
+    with context.held, store.attempt(job.key) as folder:
+        if isinstance(config, Sharded):
+            ranges, shards = config.shards(context), []
             for items in ranges:
-                shards.append(run_shard(context, folder, items))
+                shards.append(run_shard(config, context, folder, items))
                 context.progress(len(shards) / len(ranges))
             manifest = join_shards(job, store, folder, shards)
         else:
             with store.backend.writing(folder) as local:
-                module_of(job).run(context, local)
+                config.run(context, local)
                 files = describe_files(local)
             seconds = time.monotonic() - began
-            manifest = Manifest(kind=job["kind"], folder=folder, files=files, seconds=seconds)
+            manifest = Manifest(kind=job.kind, folder=folder, files=files, seconds=seconds)
             manifest["device"] = _device_name(context.device)
-            inputs = [store.get(f"stages/{key}") for key in job["inputs"].values()]
+            inputs = [store.get(f"stages/{key}") for key in job.inputs.values()]
             passing = (m for m in inputs if m and KINDS[m["kind"]].transient)
             manifest["input_seconds"] = sum(
                 m["seconds"] + m.get("input_seconds", 0) for m in passing
             )
-    store.commit(job["key"], manifest)
+    store.commit(job.key, manifest)
     return manifest
 
 
@@ -64,10 +62,10 @@ def _device_name(device: str) -> str:
     return torch.cuda.get_device_name()
 
 
-def run_shard(context: Context, folder: str, items: range) -> Shard:
+def run_shard(config: Sharded, context: Context, folder: str, items: range) -> Shard:
     name, began = f"{items.start:07}.f32", time.monotonic()
     with context.held, context.store.backend.writing(folder) as local:
-        rows = write_shard(local / name, module_of(context.job).signals(context, items))
+        rows = write_shard(local / name, config.signals(replace(context, sharded=True), items))
         files = describe_files(local, [name])
     return Shard(rows=rows, files=files, seconds=time.monotonic() - began)
 
@@ -81,7 +79,7 @@ def join_shards(job: Job, store: Store, folder: str, shards: list[Shard]) -> Man
     for shard in shards:
         files |= shard["files"]
     seconds = sum(shard["seconds"] for shard in shards)
-    return Manifest(kind=job["kind"], folder=folder, files=files, seconds=seconds)
+    return Manifest(kind=job.kind, folder=folder, files=files, seconds=seconds)
 
 
 def fault_in(work: Callable[[], object]) -> Fault | None:

@@ -1,32 +1,42 @@
 """Score one or both speakers of each mixture. Writes what `score` writes."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
+from study.audio.bank import Row
 from study.stages.context import Context
-from study.stages.score import score_rows, write_example
+from study.stages.score import Score, ScoreRow
+from study.stages.stage import Stage
 
 
-def run(context: Context, folder: Path) -> None:
-    """The second speaker gets what the first leaves. Unprocessed, both get the mixture."""
-    config, (mixtures, labels), rows = context.job["config"], context.signals(), []
-    separated = context.bank("estimates") if "estimates" in context.job["inputs"] else None
-    for item in context.counted(len(labels)):
-        mixture = mixtures[item]
-        voices = [
-            bank[item] * gains[item]
-            for bank, gains in zip(mixtures.banks, mixtures.gains, strict=True)
-        ]
-        estimates = [separated[item], mixture - separated[item]] if separated else [mixture] * 2
-        for side in config["sides"]:
-            about = {
-                **mixtures.banks[side].rows[item],
-                "snr_db": labels[item]["snr_db"] * (1 - 2 * side) + 0.0,
-            }
-            rows += score_rows(config, about, voices[side], estimates[side], voices[1 - side])
-        if config["example"] and item == 0:
-            side = config["sides"][0]
-            write_example(
-                folder, config["sample_rate"], reference=voices[side], estimate=estimates[side]
-            )
-    (folder / "scores.json").write_text(json.dumps(rows))
+class ScorePair(Score):
+    sides: list[int]
+
+    def run(self, context: Context, folder: Path) -> None:
+        """The second speaker gets what the first leaves. Unprocessed, both get the mixture."""
+        mixtures, labels = context.signals(self.snr)
+        separated = context.bank("estimates") if context.has("estimates") else None
+        rows: list[ScoreRow] = []
+        for item in context.counted(len(labels)):
+            mixture = mixtures[item]
+            parts = zip(mixtures.banks, mixtures.gains, strict=True)
+            voices = [bank[item] * gains[item] for bank, gains in parts]
+            estimates = [separated[item], mixture - separated[item]] if separated else [mixture] * 2
+            for side in self.sides:
+                snr_db = (labels[item]["snr_db"] or 0) * (1 - 2 * side) + 0.0
+                about = mixtures.banks[side].rows[item] | Row(snr_db=snr_db)
+                rows += self.rows(about, voices[side], estimates[side], voices[1 - side])
+            if self.example and item == 0:
+                side = self.sides[0]
+                self.write_example(folder, reference=voices[side], estimate=estimates[side])
+        (folder / "scores.json").write_text(json.dumps(rows))
+
+
+def score_pair(of_mixtures: Stage, estimates: Stage | None, sides: list[int]) -> Stage:
+    """From the plan to score the mixtures as if they had one speaker."""
+    config = ScorePair(**dict(of_mixtures.config), sides=sides)
+    inputs = of_mixtures.inputs | ({"estimates": estimates} if estimates else {})
+    return replace(
+        of_mixtures, config=config, inputs=inputs, label=(estimates or of_mixtures).label
+    )

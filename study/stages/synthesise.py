@@ -1,30 +1,45 @@
 """Cut noise for each utterance, at the utterance's own power. The SNR is a gain applied on read."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from study.arrays import Audio
 from study.audio.bank import Row
 from study.degradations.noise import NoiseSet
-from study.stages import Job
+from study.degradations.snr import Snr
 from study.stages.context import Context
-from study.stages.prepare import shards_of
-from study.store import Store
+from study.stages.signals import Signals
+from study.stages.stage import Sharded, Stage
 from study.streams import even_quantiles, stream
 
 
-def shards(job: Job, store: Store) -> list[range]:
-    return shards_of(job, store, "speech")
+class Synthesise(Sharded):
+    version = 1
+
+    data_seed: int
+    split: str
+
+    def shards(self, context: Context) -> list[range]:
+        return context.shards_like("speech")
+
+    def signals(self, context: Context, items: range) -> Iterator[tuple[Audio, Row]]:
+        speech = context.bank("speech")
+        noise = NoiseSet(context.bank("noise"))
+        # Utterances are listed by speaker. Taking recordings in turn, and even quantiles of SNR,
+        # spreads both over the speakers and over each other.
+        design = stream(self.data_seed, f"{self.split} design")
+        recordings = design.permutation(len(noise.recordings))
+        quantiles = even_quantiles(design, len(speech)).tolist()
+        for item in items:
+            recording = recordings[item % len(recordings)]
+            rng = stream(self.data_seed, f"{self.split} noise", item)
+            cut = noise.cut_to(speech[item], recording, rng)
+            yield cut, Row(recording=str(noise.recordings[recording]), quantile=quantiles[item])
 
 
-def signals(context: Context, items: range) -> Iterator[tuple[Audio, Row]]:
-    speech, noise = context.bank("speech"), NoiseSet(context.bank("noise"))
-    data_seed, split = context.job["config"]["data_seed"], context.job["config"]["split"]
-    # Utterances are listed by speaker. Taking recordings in turn, and even quantiles of SNR,
-    # spreads both over the speakers and over each other.
-    rng = stream(data_seed, f"{split} design")
-    recordings = rng.permutation(len(noise.recordings))
-    quantiles = even_quantiles(rng, len(speech)).tolist()
-    for item in items:
-        recording = recordings[item % len(recordings)]
-        cut = noise.cut_to(speech[item], recording, stream(data_seed, f"{split} noise", item))
-        yield cut, {"recording": str(noise.recordings[recording]), "quantile": quantiles[item]}
+def synthesise(speech: Signals, noise: Signals, snr: Snr, split: str, data_seed: int) -> Signals:
+    label = f"{speech.label} in {noise.label}"
+    config = Synthesise(data_seed=data_seed, split=split)
+    inputs = {"speech": speech.bank, "noise": noise.bank}
+    cuts = Stage(config, inputs, label, speech.bank.cost / 10, speech.bank.size)
+    return replace(speech, noise=cuts, snr=snr, label=label)

@@ -1,90 +1,136 @@
 """Train one network. Writes `model.safetensors` and `history.json`.
 
 Optional inputs: `start`, a model to go on from, and `validation`, a bank to validate on.
-`step_offset` and `total_steps` are given when this is one round of a longer schedule.
 """
 
 import json
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 import numpy as np
 
-from study.audio.bank import Signals
-from study.models.base import Enhancer, build_model
-from study.models.file import load_model, save_model
-from study.models.settings import model_settings
-from study.stages import MODEL_FILE
+from study.audio.bank import Mixtures
 from study.stages.context import Context
-from study.stages.degrade import degradation_of
-from study.training.batches import Data
-from study.training.objectives import OBJECTIVES
+from study.stages.degrade import DegradationConfig
+from study.stages.fields import ModelField, SnrField
+from study.stages.signals import OfSignals
+from study.stages.stage import MODEL_FILE, Job
 from study.training.settings import Training
-from study.training.trainer import Seeds, Trainer
+
+if TYPE_CHECKING:
+    from study.models.base import Enhancer
+    from study.training.batches import Data
+    from study.training.trainer import Trainer
 
 
-def run(context: Context, folder: Path) -> None:
-    key, store, trainer = context.job["key"], context.store, make_trainer(context, _data(context))
-    if checkpoint := store.load_checkpoint(key):
-        trainer.restore(checkpoint)
-    resumed_at, saved = trainer.step, time.monotonic()
-    for step in trainer.run():
-        context.progress(step / trainer.total_steps)
-        if time.monotonic() - saved >= context.checkpoint_s:
-            store.save_checkpoint(key, trainer.checkpoint())
-            saved = time.monotonic()
-
-    model = trainer.best_model()
-    model.per_channel = context.job["config"]["added"]["name"] in ("clipping", "plugin")
-    save_model(folder / MODEL_FILE, model)
-    history = {
-        "curve": trainer.curve,
-        "best_step": trainer.best_step,
-        "epoch_steps": trainer.epoch_steps,
-        "resumed_at": resumed_at,
-    }
-    (folder / "history.json").write_text(json.dumps(history))
+class History(TypedDict):
+    curve: list[dict[str, float]]  # the step, and the losses `train` and `validation`
+    best_step: NotRequired[int]
+    epoch_steps: NotRequired[float]
+    resumed_at: NotRequired[int]
 
 
-def make_trainer(context: Context, data: Data) -> Trainer[Enhancer]:
-    config, model_plugin = context.job["config"], context.plugin("model")
-    objective = OBJECTIVES[config["objective"]](**config["objective_options"])
+class Train(OfSignals):
+    version = 2
+    uses_gpu = True
+    precious = True
 
-    def build() -> Enhancer:
-        if "start" in context.job["inputs"]:
-            return load_model(context.folder("start") / MODEL_FILE, model_plugin).train()
-        settings = config["model"] | ({"name": model_plugin} if model_plugin else {})
-        return build_model(model_settings(settings), config["sample_rate"], objective.outputs)
+    model: ModelField
+    training: Training
+    added: DegradationConfig
+    objective: str
+    objective_options: dict[str, float]
+    validation_snr: SnrField | None  # if it differs from that of training
+    step_offset: int
+    total_steps: int | None  # of a longer schedule, if this is one round of it
+    iteration: int
+    seed: int
+    data_seed: int
+    sample_rate: int
 
-    loss = {"loss": plugin} if (plugin := context.plugin("loss")) else {}
-    return Trainer(
-        build,
-        data,
-        Training(**config["training"] | loss),
-        Seeds(config["seed"], config["iteration"], config["data_seed"]),
-        context.device,
-        objective,
-        plugins=bool(context.job["plugins"]),
-        step_offset=config["step_offset"],
-        total_steps=config["total_steps"],
-    )
+    def run(self, context: Context, folder: Path) -> None:
+        from study.models.file import save_model
 
+        trainer = self.trainer(context, self._data(context))
+        if checkpoint := context.store.load_checkpoint(context.job.key):
+            trainer.restore(checkpoint)
+        resumed_at = trainer.step
+        saved = time.monotonic()
+        for step in trainer.run():
+            context.progress(step / trainer.total_steps)
+            if time.monotonic() - saved >= context.checkpoint_s:
+                context.store.save_checkpoint(context.job.key, trainer.checkpoint())
+                saved = time.monotonic()
 
-def _data(context: Context) -> Data:
-    config, (targets, labels) = context.job["config"], context.signals()
-    held_out = np.array([row["held_out"] for row in labels])
-    from_speech = config["objective"] == "noise2noise"
-    data = Data(
-        targets, held_out, degradation_of(context), config["sample_rate"], None, from_speech
-    )
-    if "validation" in context.job["inputs"]:
-        bank, added = (
-            context.bank("validation"),
-            degradation_of(context, config["validation_snr"]),
+        model = trainer.best_model()
+        model.per_channel = self.added.name in ("clipping", "plugin")
+        save_model(folder / MODEL_FILE, model)
+        history = History(
+            curve=trainer.curve,
+            best_step=trainer.best_step,
+            epoch_steps=trainer.epoch_steps,
+            resumed_at=resumed_at,
         )
-        return replace(
-            data, validation=Data(Signals([bank]), bank.column("held_out"), added, data.sample_rate)
+        (folder / "history.json").write_text(json.dumps(history))
+
+    def trainer(self, context: Context, data: "Data") -> "Trainer[Enhancer]":
+        from study.models.file import load_model
+        from study.training.objectives import OBJECTIVES
+        from study.training.trainer import Seeds, Trainer
+
+        objective = OBJECTIVES[self.objective](**self.objective_options)
+        plugin = context.plugin("model")
+
+        def build() -> "Enhancer":
+            if context.has("start"):
+                return load_model(context.folder("start") / MODEL_FILE, plugin).train()
+            settings = replace(self.model, name=plugin or self.model.name)
+            return settings.build(self.sample_rate, objective.outputs)
+
+        return Trainer(
+            build,
+            data,
+            replace(self.training, loss=context.plugin("loss") or self.training.loss),
+            Seeds(self.seed, self.iteration, self.data_seed),
+            context.device,
+            objective,
+            plugins=bool(context.job.plugins),
+            step_offset=self.step_offset,
+            total_steps=self.total_steps,
         )
-    # With nothing held out, the curve follows fixed crops of the training signals.
-    return data if held_out.any() else replace(data, validation=replace(data, held_out=~held_out))
+
+    def _data(self, context: Context) -> "Data":
+        from study.training.batches import Data
+
+        rate = self.sample_rate
+        targets, labels = context.signals(self.snr)
+        held_out = np.array([row["held_out"] for row in labels])
+        added = self.added.build(context, rate)
+        data = Data(targets, held_out, added, rate, degrade_speech=self.objective == "noise2noise")
+        if context.has("validation"):
+            bank = context.bank("validation")
+            at_snr = self.added.model_copy(update={"snr": self.validation_snr or self.added.snr})
+            clean = Data(
+                Mixtures([bank]), bank.column("held_out"), at_snr.build(context, rate), rate
+            )
+            return replace(data, validation=clean)
+        if held_out.any():
+            return data
+        # With nothing held out, the curve follows fixed crops of the training signals.
+        return replace(data, validation=replace(data, held_out=~held_out))
+
+
+def step_offset_of(job: Job) -> int:
+    return int(job.config.get("step_offset", 0))
+
+
+def has_squared_error(job: Job) -> bool:
+    """Of any release. Up to 0.2.1 a job left out the usual objective and loss."""
+    plain = job.config.get("objective", "nytt") in ("nytt", "noise2noise")
+    return (
+        job.kind == "train"
+        and plain
+        and job.config["training"].get("loss", "mse") in ("mse", "spectrogram")
+    )

@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
+from study.digests import digest_bytes, digest_file, digest_json
 from study.errors import BadInput
 from study.store.backend import Backend
-from study.store.files import digest_bytes, digest_file, digest_json
 from study.store.folder import Folder
 
 FORMAT = 1

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from study.digests import digest_json
 from study.paths import expand_home
-from study.store.files import digest_json
 
 
 class NodeCache:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from study.atomic import draft, write_atomically
 from study.paths import expand_home
 from study.store.backend import Entry
-from study.store.files import draft, write_atomically
 
 
 class Folder:

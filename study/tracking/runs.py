@@ -8,21 +8,20 @@ import json
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run
 
-from study.degradations.snr import describe_snr, parse_snr
+from study.digests import digest_json
 from study.plan.reads import every_setting
-from study.plan.recipe import Recipe, label
-from study.plan.tasks import TEST_SET
-from study.report.scores import mean_scores
-from study.runner.record import Record, added_families
+from study.plan.recipe import TEST_KEYS
+from study.plan.record import Record, Result, SearchRecord, Trial
+from study.stages.score import audio_of, mean_scores
 from study.store import Store
-from study.store.files import digest_json
+from study.tasks.recipe import label
 
 KEY, KIND, LOGGED, PARENT = "nytt.key", "nytt.kind", "nytt.logged", "mlflow.parentRunId"
 SCORED_ON = "nytt.scored_on"
@@ -44,30 +43,28 @@ class RunLog:
             out,
             tick,
         )
-        self._unmade = set(record["unmade"])
+        self._unmade = set(record.unmade)
         self._experiment = self._open_experiment()
         self._runs: dict[str, list[Run]] = defaultdict(list)
         for run in self._existing():
             self._runs[run.data.tags.get(KEY, "")].append(run)
         self._unprocessed: dict[str, str] = {}
-        for result in record["results"]:
-            if result["method"] == "unprocessed":
+        for result in record.results:
+            if result.method == "unprocessed":
                 self._unprocessed |= self._named_scores(result)
-        self._scored_on = {name: self._audio_of(key) for name, key in self._unprocessed.items()}
+        self._scored_on = {
+            name: audio_of(record.jobs[key]) for name, key in self._unprocessed.items()
+        }
         about = {
-            "study": record["study"],
-            "preset": record["preset"],
-            "corpus": record["corpus"]["name"],
+            "study": record.study,
+            "preset": record.preset,
+            "corpus": record.corpus.name,
             **self._test_params(),
         }
-        key = digest_json([record["study"], record["preset"], record["corpus"]["key"]])
+        key = digest_json([record.study, record.preset, record.corpus.key])
         name = "{study} ({preset}, {corpus})".format(**about)
         scores = self._scores(self._made(self._unprocessed), "unprocessed_")
         self._parent = self._open(key, "study", name, about, scores).info.run_id
-
-    def _audio_of(self, score: str) -> str:
-        job = self._record["jobs"][score]
-        return digest_json([job["inputs"], *map(job["config"].get, ("snr", "sides"))])[:8]
 
     def _fits(self, run: Run, scores: list[Metric]) -> bool:
         """Whether its scores are of the same audio as ours."""
@@ -78,14 +75,14 @@ class RunLog:
         return all(run.data.metrics.get(score.key, score.value) == score.value for score in scores)
 
     def _open_experiment(self) -> str:
-        if found := self._client.get_experiment_by_name(self._record["study"]):
+        if found := self._client.get_experiment_by_name(self._record.study):
             if found.lifecycle_stage == "deleted":  # its name stays taken
                 self._client.restore_experiment(found.experiment_id)
             return str(found.experiment_id)
         served = self._client.tracking_uri.startswith(("http", "databricks"))
         location = None if served else (self._out / "mlartifacts").as_uri()
         kind = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens on LLM tools
-        return self._client.create_experiment(self._record["study"], location, kind)
+        return self._client.create_experiment(self._record.study, location, kind)
 
     def _existing(self) -> Iterator[Run]:
         token = None
@@ -97,7 +94,7 @@ class RunLog:
                 return
 
     def _open(
-        self, key: str, kind: str, name: str, params: dict[str, Any], scores: list[Metric]
+        self, key: str, kind: str, name: str, params: Mapping[str, object], scores: list[Metric]
     ) -> Run:
         run = next((run for run in self._runs[key] if self._fits(run, scores)), None)
         if run is None:
@@ -117,7 +114,7 @@ class RunLog:
         key: str,
         kind: str,
         name: str,
-        params: dict[str, Any],
+        params: Mapping[str, object],
         content: Any,
         scores: list[Metric],
     ) -> Run | None:
@@ -134,66 +131,56 @@ class RunLog:
 
     def write(self, report: Path | None) -> None:
         """Log what has finished. The report's folder, if it is given, ends the parent run."""
-        trainings: dict[str, dict[str, Any]] = {}
-        for result in self._record["results"]:
-            if result["model"]:
-                merged = trainings.setdefault(result["model"], {**result, "scores": {}})
-                merged["scores"] |= self._made(self._named_scores(result))
+        trainings: dict[str, Result] = {}
+        scores: dict[str, dict[str, str]] = defaultdict(dict)
+        for result in self._record.results:
+            if result.model:
+                trainings.setdefault(result.model, result)
+                scores[result.model] |= self._made(self._named_scores(result))
         for key, result in trainings.items():
-            if key not in self._unmade or key in self._record["failures"]:
-                self._training(key, result)
-        for trial in self._record.get("search", {}).get("trials", []):
-            if trial["state"] != "running":
-                self._trial(trial)
+            if key not in self._unmade or key in self._record.failures:
+                self._training(key, result.model_copy(update={"scores": scores[key]}))
+        if search := self._record.search:
+            for trial in search.trials:
+                if trial.state != "running":
+                    self._trial(search, trial)
         if report:
             self._report(report)
 
-    def _named_scores(self, result: dict[str, Any]) -> dict[str, str]:
+    def _named_scores(self, result: Result) -> dict[str, str]:
         """Separation has several test sets, whose names then lead the splits'."""
-        sets = [result["axes"][key] for key in TEST_SET if key in result["axes"]]
+        sets = [result.axes[key] for key in TEST_KEYS if key in result.axes]
         lead = f"{'_'.join(sets)}/" if sets else ""
-        return {lead + s: key for s, key in result["scores"].items()}
+        return {lead + s: key for s, key in result.scores.items()}
 
     def _made(self, scores: dict[str, str]) -> dict[str, str]:
         return {name: key for name, key in scores.items() if key not in self._unmade}
 
     def _test_params(self) -> dict[str, str]:
-        config = self._record["config"]
-        at_snrs = (
-            config.get("task") not in ("separation", "dereverberation") and "test_snr" in config
-        )
-        return (
-            {"test_snr": describe_snr(parse_snr(config["test_snr"]))}
-            if at_snrs and self._unprocessed
-            else {}
-        )
+        at_snrs = "test_snr" in self._record.reads.get("unprocessed", [])
+        return {"test_snr": self._record.config.label("test_snr")} if at_snrs else {}
 
-    def _training(self, key: str, result: dict[str, Any]) -> None:
-        method, recipe, failure = (
-            result["method"],
-            Recipe(**result["recipe"]),
-            self._record["failures"].get(key),
-        )
-        keys = self._record.get("reads", {}).get(method) or every_setting(recipe)
-        params = {
-            k: recipe.label(k)
-            for k in keys
-            if k not in TEST_SET[1:] and recipe.value(k) is not None
+    def _training(self, key: str, result: Result) -> None:
+        method, recipe = result.method, result.recipe
+        failure = self._record.failures.get(key)
+        assert recipe
+        keys = self._record.reads.get(method) or every_setting(recipe)
+        keys = [k for k in keys if k not in TEST_KEYS[1:] and recipe.value(k) is not None]
+        params = {name: recipe.label(name) for name in keys}
+        if not result.final and "n_add" in params:
+            params["n_add"] = self._record.added_families(recipe.label("n_add"))[0]
+        params |= {
+            k: str(v) for k, v in result if k in ("method", "iteration", "seed") and v is not None
         }
-        if not result["final"] and "n_add" in params:
-            params["n_add"] = added_families(self._record, recipe.n_add)[0]
-        params |= {k: result[k] for k in ("method", "iteration", "seed") if result[k] is not None}
         named = (
-            ("n_obs", "n_add", "pairing")
-            if {"n_add", "pairing"} & params.keys()
-            else result["axes"]
+            ("n_obs", "n_add", "pairing") if {"n_add", "pairing"} & params.keys() else result.axes
         )
-        noise = " + ".join(params[k] for k in named if k in params) or self._record["study"]
-        step = f" {result['iteration']}" if method == "iter_nytt" else ""
-        content = [result["scores"], bool(failure)]
-        name = f"{method}{step}: {noise}, seed {result['seed']}"
+        noise = " + ".join(params[k] for k in named if k in params) or self._record.study
+        step = f" {result.iteration}" if method == "iter_nytt" else ""
+        content = [result.scores, bool(failure)]
+        name = f"{method}{step}: {noise}, seed {result.seed}"
         params |= self._test_params()
-        scores = self._scores(result["scores"])
+        scores = self._scores(result.scores)
         if not (run := self._stale_child(key, "training", name, params, content, scores)):
             return
         if failure:
@@ -211,27 +198,27 @@ class RunLog:
         files = {
             n: (key, n) for n in self._store.manifest(key)["files"] if n.endswith(".safetensors")
         }
-        if test := result["scores"].get("test"):
+        if test := result.scores.get("test"):
             files["audio/enhanced.flac"] = (test, "estimate.flac")
         self._attach(run.info.run_id, files)
         self._close(run, content)
 
-    def _trial(self, trial: dict[str, Any]) -> None:
-        key = f"{self._record['search']['name']}-{digest_json(trial['params'])}"
+    def _trial(self, search: SearchRecord, trial: Trial) -> None:
+        key = f"{search.name}-{digest_json(trial.params)}"
         params, content = (
-            {**trial["params"], "trial": trial["name"]},
-            [trial["scores"], trial["state"]],
+            {**trial.params, "trial": trial.name},
+            [trial.scores, trial.state],
         )
-        if run := self._stale_child(key, "trial", f"trial {trial['name']}", params, content, []):
-            objectives = self._record["config"]["search"]["objectives"]
+        if run := self._stale_child(key, "trial", f"trial {trial.name}", params, content, []):
+            objectives = self._record.config.dev_metrics or []
             metrics = [
                 Metric(f"dev_{name}", value, run.info.start_time, iteration)
-                for iteration, scores in enumerate(trial["scores"], 1)
+                for iteration, scores in enumerate(trial.scores, 1)
                 for name, value in zip(objectives, scores, strict=True)
             ]
             self._client.log_batch(run.info.run_id, metrics)
             status = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
-            self._close(run, content, status[trial["state"]])
+            self._close(run, content, status[trial.state])
 
     def _report(self, folder: Path) -> None:
         scores = self._made(self._unprocessed)
@@ -243,9 +230,7 @@ class RunLog:
             inside = path.relative_to(folder).as_posix().rpartition("/")[0]
             self._client.log_artifact(self._parent, str(path), inside or None)
             self._tick()
-        self._client.set_terminated(
-            self._parent, "FAILED" if self._record["failures"] else "FINISHED"
-        )
+        self._client.set_terminated(self._parent, "FAILED" if self._record.failures else "FINISHED")
 
     def _scores(self, keys: dict[str, str], prefix: str = "") -> list[Metric]:
         return [

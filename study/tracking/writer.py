@@ -1,4 +1,4 @@
-"""The process that alone writes to MLflow. `follower` starts it and describes what it is sent."""
+"""The process that alone writes to MLflow. `logger` starts it and describes what it is sent."""
 
 import json
 import sys
@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 from mlflow import MlflowClient
 
+from study.plan.record import Record
 from study.store import Store
 from study.tracking import tracking_uri
 from study.tracking.runs import RunLog
@@ -30,7 +31,8 @@ def serve(store: Store, out: Path) -> None:
         path.unlink()
         try:
             with lock:
-                log = RunLog(connect(), request["record"], store, out, lambda: answer("."))
+                record = Record.model_validate(request["record"])
+                log = RunLog(connect(), record, store, out, lambda: answer("."))
                 log.write(path.with_name("report") if request["report"] else None)
             answer("ok")
         except Exception as error:

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from study.arrays import Audio, Ints
-from study.audio.bank import Signals
+from study.audio.bank import Mixtures
 from study.degradations import Degradation
 from study.streams import stream
 
 
 @dataclass(frozen=True)
 class Data:
-    targets: Signals
+    targets: Mixtures
     held_out: NDArray[np.bool_]  # marks the targets that are for validation
     degradation: Degradation
     sample_rate: int

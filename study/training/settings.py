@@ -4,15 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from study.errors import suggest
+from study.errors import require, suggest
 from study.plugins import is_plugin
 
 LOSSES = ("mse", "spectrogram", "snr", "l1_stft")
-
-
-def require(condition: bool, message: str) -> None:
-    if not condition:
-        raise ValueError(message)
 
 
 @dataclass(frozen=True)

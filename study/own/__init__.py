@@ -1,1 +1,0 @@
-"""Work on a user's own files: training without clean audio, cleaning, separating and scoring."""
