@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from study.arrays import MAX_RATE
+from study.degradations.snr import Snr
 from study.digests import digest_json
 from study.yamlfile import Schema
 
@@ -41,6 +42,7 @@ class Clip:
     file_audio: str = ""
     audio: str = ""
     recording: str = ""  # of noise, if a manifest or `<recording>__<n>` names it
+    text: str = ""  # its transcript
 
     def audio_key(self) -> str:
         """Names its samples, whatever its file is called."""
@@ -50,6 +52,19 @@ class Clip:
         """What stands for its audio in a key."""
         start = [] if self.start_s is None else [self.start_s]
         return [self.name, self.group, self.digest, self.seconds, *start]
+
+
+Parts = dict[str, list[Clip]]
+
+
+@dataclass(frozen=True)
+class ExtraTest:
+    """A further test set: noise to mix with the test speech, or else real recordings."""
+
+    noise: list[Clip] = field(default_factory=list)
+    snr: Snr | None = None  # None is the study's test_snr
+    noisy: list[Clip] = field(default_factory=list)
+    clean: list[Clip] = field(default_factory=list)  # in the order of `noisy`; empty if unknown
 
 
 class PartSummary(Schema):
@@ -66,17 +81,21 @@ class CorpusSummary(Schema):
     parts: list[PartSummary]
     notes: list[str] = Field(default_factory=list)
     key: str  # names the audio and its split, wherever the files lie
+    overlap: float = 0
 
 
 @dataclass(frozen=True)
 class Corpus:
     name: str
-    speech: dict[str, list[Clip]]  # train, validation, dev and test
-    noise: dict[str, dict[str, list[Clip]]]  # family, then observed, added, dev and test
+    speech: Parts  # train, validation, dev and test
+    noise: dict[str, Parts]  # by family: observed, added, dev, test and test_seen
     test_noise: str
     sexes: dict[str, str] = field(default_factory=dict)  # of the speakers to separate: F or M
     notes: list[str] = field(default_factory=list)  # what a reader of the results should know
     recorded: bool = False  # its speech is a user's noisy recordings, with no clean version
+    tests: dict[str, ExtraTest] = field(default_factory=dict)  # by split, as `test_NAME`
+    # The test family's test recordings over its heard ones, where draws deal the same recordings.
+    overlap: float = 0
 
     def families(self, part: str) -> list[str]:
         """The noise families that have a part."""
@@ -84,10 +103,15 @@ class Corpus:
 
     def sample_files(self) -> list[str]:
         """A file from each part, since the parts may lie on different disks."""
-        parts = [
-            clips for source in (self.speech, *self.noise.values()) for clips in source.values()
-        ]
+        sources = [self.speech, *self.noise.values(), *self._test_parts().values()]
+        parts = [clips for source in sources for clips in source.values()]
         return [clips[0].path for clips in parts if clips and clips[0].path]
+
+    def _test_parts(self) -> dict[str, Parts]:
+        return {
+            split: {"noise": test.noise, "noisy": test.noisy, "clean": test.clean}
+            for split, test in self.tests.items()
+        }
 
     def summary(self) -> CorpusSummary:
         parts = {("speech", part): clips for part, clips in self.speech.items()}
@@ -95,6 +119,9 @@ class Corpus:
         for family, family_parts in self.noise.items():
             parts |= {(f"noise: {family}", part): clips for part, clips in family_parts.items()}
             keyed |= {f"{family}/{part}": clips for part, clips in family_parts.items()}
+        # The key leaves these out, so that runs with and without them can be compared.
+        for split, test_parts in self._test_parts().items():
+            parts |= {(split, part): clips for part, clips in test_parts.items()}
         rows = [
             PartSummary(
                 source=source,
@@ -108,7 +135,12 @@ class Corpus:
         ]
         key = digest_json({part: [c.audio_key() for c in clips] for part, clips in keyed.items()})
         return CorpusSummary(
-            name=self.name, test_noise=self.test_noise, parts=rows, notes=self.notes, key=key
+            name=self.name,
+            test_noise=self.test_noise,
+            parts=rows,
+            notes=self.notes,
+            key=key,
+            overlap=self.overlap,
         )
 
 
@@ -120,6 +152,7 @@ class CorpusSettings(Schema):
     validation: int = Field(default=50, ge=1, le=1_000_000)
     dev: int = Field(default=200, ge=1, le=1_000_000)
     test: int = Field(default=1000, ge=1, le=1_000_000)
+    shared_recordings: bool = True  # observed and added noise are stretches of the same recordings
     # For separation, where the counts above are for each speaker.
     speakers: int = Field(default=8, ge=2, le=100)
     pairs: int = Field(default=4, ge=1, le=1000)  # of speakers, in each pairing

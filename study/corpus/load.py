@@ -6,7 +6,7 @@ from pathlib import Path
 
 from study import yamlfile
 from study.corpus import leaks, splits
-from study.corpus.clips import Clip, Corpus, CorpusSettings, Entry
+from study.corpus.clips import Clip, Corpus, CorpusSettings, Entry, Parts
 from study.corpus.contents import Contents
 from study.corpus.datafile import DataFile, Difference, Speech
 from study.corpus.index import refuse
@@ -19,7 +19,6 @@ from study.digests import digest_json
 from study.errors import BadInput
 from study.paths import expand_home
 
-Parts = dict[str, list[Clip]]
 MISREAD = "If speakers are misread from the names, give a pattern as speech.speaker"
 UNCLEAR = (
     "Give a pattern as speech.speaker: '([^/]+)/[^/]+/[^/]+$' for speaker/session/file, or "
@@ -48,17 +47,19 @@ class DataFolder:
         self._found: dict[str | Difference, list[Entry]] = {}
         self._notes: list[str] = []
 
-    def speakers(self) -> Corpus:
+    def speakers(self, draw: int = 0) -> Corpus:
         if not (given := self.data.separation):
             raise BadInput(f"{self.path}: separation: needed for this task")
         self._notes = []
         entries = self._list(given.audio)
         listing = resolve(given.speakers, self.path) if given.speakers else None
         cache = self._cache.with_suffix(".speakers.json")
-        corpus = load_speakers(self._name, entries, listing, self._settings, self._seed, cache)
+        corpus = load_speakers(
+            self._name, entries, listing, self._settings, self._seed, cache, draw
+        )
         return replace(corpus, notes=self._notes + corpus.notes)
 
-    def corpus(self, with_noise: bool = True) -> Corpus:
+    def corpus(self, with_noise: bool = True, draw: int = 0) -> Corpus:
         """Check every file, and split them."""
         data = self.data
         if not data.speech or (with_noise and not data.noise):
@@ -81,7 +82,7 @@ class DataFolder:
             part: splits.limit(clips, getattr(self._settings, part), self._seed)
             for part, clips in self._split_speech(data.speech, contents).items()
         }
-        if not (noise := {name: self._split_noise(name, contents) for name in families}):
+        if not (noise := {name: self._split_noise(name, contents, draw) for name in families}):
             return Corpus(self._name, speech, {}, "", notes=self._notes)
         tested = data.test_noise
         held_out = {f"noise.{tested}.{part}": noise[tested][part] for part in ("dev", "test")}
@@ -143,7 +144,7 @@ class DataFolder:
                 clips.append(replace(clip, recording=clip.group) if named else clip)
         return clips
 
-    def _split_noise(self, name: str, contents: Contents) -> Parts:
+    def _split_noise(self, name: str, contents: Contents, draw: int) -> Parts:
         family, roles = self.data.noise[name], self.data.roles(name)
         if family.audio:
             shares = {part: share for part, share in splits.NOISE_SHARES.items() if part in roles}
@@ -151,7 +152,9 @@ class DataFolder:
             if len(shares) > 1:
                 found = leaks.regrouped(found, *NOISE_RULES)
             what = f"recordings in noise.{name}"
-            parts = splits.deal(_without_same_files(found), shares, self._seed, what)
+            parts = splits.deal(
+                _without_same_files(found), shares, splits.seed_of(self._seed, draw), what
+            )
             return {part: parts[part] for part in roles}
         for part in roles:
             if not getattr(family, part):

@@ -29,6 +29,7 @@ def load_speakers(
     settings: CorpusSettings,
     data_seed: int,
     cache: Path,
+    draw: int,
 ) -> Corpus:
     (reading,) = find_speakers([entries], None, UNCLEAR)
     spellings: dict[str, str] = {}
@@ -55,7 +56,7 @@ def load_speakers(
                 f"separation: {clips[first].path} and {clips[second].path} are the same audio, "
                 "under two speakers"
             )
-    parts = split_sentences(_tied(clips), settings, data_seed)
+    parts = split_sentences(_tied(clips), settings, splits.seed_of(data_seed, draw))
     notes = [f"separation.audio {reading.doubt}."] if reading.doubt else []
     return Corpus(name, parts, {}, "", sexes, notes)
 
@@ -71,7 +72,7 @@ def _tied(clips: list[Clip]) -> list[Clip]:
 
 
 def split_sentences(
-    clips: list[Clip], settings: CorpusSettings, data_seed: int
+    clips: list[Clip], settings: CorpusSettings, data_seed: splits.Seed
 ) -> dict[str, list[Clip]]:
     """By what is said: a sentence that anyone is tested on is in no speaker's training.
 

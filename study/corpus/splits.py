@@ -7,12 +7,14 @@ from itertools import chain, zip_longest
 from study.corpus.clips import Clip
 from study.errors import BadInput
 
+Seed = int | str
+
 # In the order dealt. Parts that a family does not need leave their share to the others.
 NOISE_SHARES = {"test": 0.25, "dev": 0.15, "observed": 0.3, "added": 0.3}
 SPEAKER_SHARES = {"dev": 0.1, "validation": 0.05, "train": 0.85}
 
 
-def shuffled_groups(clips: list[Clip], data_seed: int) -> list[list[Clip]]:
+def shuffled_groups(clips: list[Clip], data_seed: Seed) -> list[list[Clip]]:
     """Clips by group. The order comes from each group's name, so adding one moves few others."""
     groups = defaultdict(list)
     for clip in clips:
@@ -21,12 +23,17 @@ def shuffled_groups(clips: list[Clip], data_seed: int) -> list[list[Clip]]:
     return [sorted(groups[name], key=lambda clip: rank(clip.name, data_seed)) for name in names]
 
 
-def rank(name: str, data_seed: int) -> bytes:
+def seed_of(data_seed: int, draw: int) -> Seed:
+    """What orders things in one draw of the splits."""
+    return f"{data_seed} draw {draw}" if draw else data_seed
+
+
+def rank(name: str, data_seed: Seed) -> bytes:
     return hashlib.sha256(f"{data_seed}/{name}".encode(errors="surrogateescape")).digest()
 
 
 def deal(
-    clips: list[Clip], shares: dict[str, float], data_seed: int, what: str
+    clips: list[Clip], shares: dict[str, float], data_seed: Seed, what: str
 ) -> dict[str, list[Clip]]:
     """Deal whole groups to the parts: at least one each, and the rest to the last."""
     groups = shuffled_groups(clips, data_seed)
