@@ -1,8 +1,10 @@
-"""Score signals against clean speech. Writes `scores.json`, and one example to listen to."""
+"""Score signals, against clean speech if any. Writes `scores.json`, and an example to hear."""
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from operator import attrgetter
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple, NotRequired, TypedDict
@@ -14,15 +16,16 @@ from study.arrays import Audio
 from study.audio.bank import Row
 from study.audio.files import to_flac
 from study.digests import digest_json
+from study.errors import BadInput
 from study.libraries import versions_of
+from study.metrics import CHEAP, DEFAULT_WHISPER, Metric, metrics_named
+from study.metrics.whisper import pinned_whisper
 from study.stages.context import Context
 from study.stages.signals import OfSignals, Signals
 from study.stages.stage import Job, Stage
 from study.store import Store
 
 EXAMPLE_S = 5
-# Seconds of one core for a second of audio. They only order the stages and start the clock.
-COSTS = {"pesq": 8e-3, "stoi": 6e-4, "srmr": 1e-2, "sdr": 5e-3}
 
 
 class ScoreRow(TypedDict):
@@ -37,43 +40,77 @@ class ScoreRow(TypedDict):
     reason: str
 
 
-class Score(OfSignals):
-    version = 2
-    precious = True
-
-    metrics: list[str]
-    example: bool
+@dataclass(frozen=True)
+class Scorer:
+    metrics: list[Metric]
     sample_rate: int
-    libraries: dict[str, str]
-
-    def run(self, context: Context, folder: Path) -> None:
-        references = context.bank("reference")
-        signals, labels = context.signals(self.snr)
-        rows: list[ScoreRow] = []
-        for item in context.counted(len(labels)):
-            if not labels[item]["held_out"]:
-                rows += self.rows(labels[item], references[item], signals[item])
-        (folder / "scores.json").write_text(json.dumps(rows))
-        if self.example:
-            item = int(np.argmax([row.get("rt60_s") or -(row["snr_db"] or 0) for row in labels]))
-            self.write_example(folder, reference=references[item], estimate=signals[item])
+    whisper: str
+    transcripts: dict[str, str]
 
     def rows(
-        self, labels: Row, reference: Audio, estimate: Audio, other: Audio | None = None
+        self, labels: Row, reference: Audio | None, estimate: Audio, other: Audio | None = None
     ) -> Iterator[ScoreRow]:
-        for name in self.metrics:
-            found = metrics.score(name, reference, estimate, self.sample_rate, other)
+        for metric in self.metrics:
+            found = metrics.score(
+                metric,
+                reference,
+                estimate,
+                self.sample_rate,
+                other,
+                transcript=self.transcripts.get(labels["name"]),
+                whisper=self.whisper,
+            )
             row = ScoreRow(
                 utterance=labels["name"],
                 speaker=labels["group"],
-                recording=labels["recording"],
-                input_snr=labels["snr_db"],
-                metric=name,
+                recording=labels.get("recording", ""),
+                input_snr=labels.get("snr_db"),
+                metric=metric.name,
                 value=found.value,
                 status=found.status,
                 reason=found.reason,
             )
             yield {**row, "rt60_s": labels["rt60_s"]} if "rt60_s" in labels else row
+
+
+class Score(OfSignals):
+    version = 2
+    precious = True
+
+    metrics: list[str]  # by their short names
+    on_repeats: list[str]  # those that also score an utterance when it comes again
+    transcripts: dict[str, str]
+    example: bool
+    sample_rate: int
+    libraries: dict[str, str]
+
+    def run(self, context: Context, folder: Path) -> None:
+        references = context.bank("reference") if context.has("reference") else None
+        signals, labels = context.signals(self.snr)
+        first = self.scorer(context)
+        again = replace(first, metrics=[m for m in first.metrics if m.name in self.on_repeats])
+        rows: list[ScoreRow] = []
+        seen: set[str] = set()
+        for item in context.counted(len(labels)):
+            about = labels[item]
+            if not about.get("held_out"):
+                scorer = again if about["name"] in seen else first
+                rows += scorer.rows(about, references[item] if references else None, signals[item])
+                seen.add(about["name"])
+        (folder / "scores.json").write_text(json.dumps(rows))
+        if self.example:
+            hardest = np.argmax([row.get("rt60_s") or -(row.get("snr_db") or 0) for row in labels])
+            self.write_example(folder, estimate=signals[int(hardest)])
+            if references:
+                self.write_example(folder, reference=references[int(hardest)])
+
+    def scorer(self, context: Context) -> Scorer:
+        texts = [context.plugin(f"metric {name}") or name for name in self.metrics]
+        whisper = context.job.plugins.get("whisper")
+        if whisper and pinned_whisper(whisper.name).pin != whisper.pin:
+            raise BadInput(f"{whisper.name}: changed after the study began; run again")
+        model = whisper.name if whisper else DEFAULT_WHISPER
+        return Scorer(metrics_named(texts), self.sample_rate, model, self.transcripts)
 
     def write_example(self, folder: Path, **signals: Audio) -> None:
         for name, samples in signals.items():
@@ -81,18 +118,47 @@ class Score(OfSignals):
             (folder / f"{name}.flac").write_bytes(to_flac(samples, self.sample_rate))
 
 
-def score(signals: Signals, names: Sequence[str], example: bool) -> Stage:
-    assert signals.reference
+def score(
+    signals: Signals,
+    names: Sequence[str],
+    example: bool,
+    *,
+    whisper: str = DEFAULT_WHISPER,
+    transcripts: Mapping[str, str] | None = None,
+) -> Stage:
+    """Signals with no reference get only the metrics that need none.
+
+    An utterance that comes again, in another noise, gets only the cheap metrics and the first of
+    `names`. `transcripts` are by the utterances' names.
+    """
+    asked = metrics_named(names)
+    chosen = [metric for metric in asked if signals.reference or not metric.needs_reference]
+    transcribes = any(metric.transcribes for metric in chosen)
     config = Score(
         snr=signals.snr,
-        metrics=sorted(names),
+        metrics=sorted(metric.name for metric in chosen),
+        on_repeats=sorted(m.name for m in chosen if m.cost <= CHEAP or m is asked[0]),
+        transcripts=dict(transcripts or {}) if transcribes else {},
         example=example,
         sample_rate=signals.sample_rate,
-        libraries=versions_of({"pesq"} & set(names)),
+        libraries=versions_of(library for metric in chosen for library in metric.libraries),
     )
-    cost = signals.seconds * sum(COSTS.get(name, 1e-4) for name in names)
-    inputs = {"reference": signals.reference, **signals.inputs}
-    return Stage(config, inputs, signals.label, cost, 3e5 + signals.bank.size / 1000)
+    pinned = {f"metric {metric.name}": metric.plugin.pinned for metric in chosen if metric.plugin}
+    if transcribes:
+        pinned["whisper"] = pinned_whisper(whisper)
+    # The metrics of one module share their work.
+    costs = {
+        metric.module or metric.name: metric.cost
+        for metric in sorted(chosen, key=attrgetter("cost"))
+    }
+    return Stage(
+        config,
+        ({"reference": signals.reference} if signals.reference else {}) | signals.inputs,
+        signals.label,
+        cost=signals.seconds * sum(costs.values()),
+        size=3e5 + signals.bank.size / 1000,
+        plugins=pinned,
+    )
 
 
 def metrics_of(job: Job) -> list[str]:

@@ -17,6 +17,7 @@ class ScorePair(Score):
         """The second speaker gets what the first leaves. Unprocessed, both get the mixture."""
         mixtures, labels = context.signals(self.snr)
         separated = context.bank("estimates") if context.has("estimates") else None
+        scorer = self.scorer(context)
         rows: list[ScoreRow] = []
         for item in context.counted(len(labels)):
             mixture = mixtures[item]
@@ -26,7 +27,7 @@ class ScorePair(Score):
             for side in self.sides:
                 snr_db = (labels[item]["snr_db"] or 0) * (1 - 2 * side) + 0.0
                 about = mixtures.banks[side].rows[item] | Row(snr_db=snr_db)
-                rows += self.rows(about, voices[side], estimates[side], voices[1 - side])
+                rows += scorer.rows(about, voices[side], estimates[side], voices[1 - side])
             if self.example and item == 0:
                 side = self.sides[0]
                 self.write_example(folder, reference=voices[side], estimate=estimates[side])

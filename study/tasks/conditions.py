@@ -6,12 +6,11 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from study.corpus.clips import CorpusSettings
 from study.degradations.rooms import Rooms
-from study.metrics import Metric
 from study.stages.fields import SnrField
 from study.yamlfile import Schema, as_list
 
 Metrics = Annotated[
-    list[Metric],
+    list[str],
     BeforeValidator(as_list),
     Field(min_length=1),
     AfterValidator(lambda names: list(dict.fromkeys(names))),
