@@ -24,7 +24,7 @@ def test_with_one_factor_it_is_the_t_test():
     effect, test = paired_effect(values[:, None], range(12), [0] * 12), stats.ttest_1samp(values, 0)
     assert (effect.low, effect.high) == pytest.approx(test.confidence_interval(), abs=0.02)
     assert effect.p == pytest.approx(test.pvalue, rel=0.2)
-    assert effect.counts == {"speakers": 12, "recordings": 1, "seeds": 1}
+    assert effect.counts == {"speakers": 12, "recordings": 1, "seeds": 1, "draws": 1}
 
 
 def test_only_utterances_that_every_side_has_are_compared():
