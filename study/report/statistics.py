@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import special
 
-from study.arrays import Floats
+from study.arrays import Floats, Ints
 
 ALPHA = 0.05
 FACTORS = ("speakers", "recordings", "seeds", "draws")
@@ -22,10 +22,10 @@ TEST_SHARE = 0.25  # of a family's recordings, in one draw
 # A few draws can agree by luck, and overlap multiplies that error. So this much of their spread is
 # always put down to the training recordings, whatever else could explain it.
 LEAST_TRAINING_SHARE = 0.4
+UPPER_LIMIT = 0.9  # the confidence at which variances weigh in the degrees of freedom
 ROUNDING_ERROR = 1e-24  # a variance below this is zero
 LARGEST_MULTIPLE = 10_000  # of a count; a study that needs more cannot be run
 
-Codes = NDArray[np.intp]
 Sample = tuple[Floats, ArrayLike, ArrayLike, ArrayLike | None]
 
 
@@ -129,11 +129,19 @@ def _variance(parts: Sequence[Part]) -> float:
 
 
 def _freedom(parts: Sequence[Part]) -> float:
-    # Parts with the same sources come from one estimate, so their errors add up in full.
+    """Satterthwaite's, with each part at an upper confidence limit.
+
+    A part with two or three degrees of freedom often comes out far too small. Taken as estimated,
+    it would then have no say in the degrees of freedom, just when its say is needed.
+    """
+    total = 0.0
     errors: dict[tuple[str, ...], float] = {}
     for part in parts:
-        errors[part.sources] = errors.get(part.sources, 0) + part.variance / part.freedom**0.5
-    return _variance(parts) ** 2 / sum(error**2 for error in errors.values())
+        limit = part.variance * part.freedom / float(special.chdtri(part.freedom, UPPER_LIMIT))
+        total += limit
+        # Parts with the same sources come from one estimate, so their errors add up in full.
+        errors[part.sources] = errors.get(part.sources, 0) + limit / part.freedom**0.5
+    return total**2 / sum(error**2 for error in errors.values())
 
 
 def _half_width(parts: Sequence[Part], level: float = 1 - ALPHA) -> float:
@@ -156,7 +164,7 @@ class _Side(NamedTuple):
     """One test set. Labels are numbered from 0, alike on both sides of a gap."""
 
     values: Floats  # (rows, seeds), negated on the side that is subtracted
-    labels: Mapping[str, Codes]
+    labels: Mapping[str, Ints]
     counts: dict[str, int]  # over both sides
 
 
@@ -219,12 +227,13 @@ def _sides(samples: list[Sample]) -> list[_Side]:
     ]
 
 
-def _numbered(labels: ArrayLike) -> Codes:
+def _numbered(labels: ArrayLike) -> Ints:
     return np.unique(labels, return_inverse=True)[1]
 
 
-def _group_means(values: Floats, groups: Codes) -> Floats:
-    return np.bincount(groups, values) / np.maximum(np.bincount(groups), 1)
+def _group_means(values: Floats, groups: Ints) -> Floats:
+    means: Floats = np.bincount(groups, values) / np.maximum(np.bincount(groups), 1)
+    return means
 
 
 def _effect(sides: list[_Side], overlap: float, test_share: float) -> Effect:
@@ -247,7 +256,7 @@ def _test_set_parts(sides: list[_Side]) -> list[Part]:
     both = ("speakers", "recordings")
     return [
         *(part._replace(variance=part.variance - residual) for part in parts),
-        # More speakers or draws bring more mixtures. More recordings share out the same ones.
+        # More speakers bring more mixtures. More recordings share out the same ones.
         Part(residual, max(speakers.freedom, recordings.freedom), both, ("speakers",)),
     ]
 
@@ -255,7 +264,7 @@ def _test_set_parts(sides: list[_Side]) -> list[Part]:
 def _influence(side: _Side) -> Floats:
     """What each row adds to the error of the mean."""
     by_row: Floats = side.values.mean(axis=1)
-    return (by_row - by_row.mean()) / len(by_row)
+    return (by_row - float(by_row.mean())) / len(by_row)
 
 
 def _clustered(sides: list[_Side], name: str) -> Part | None:
@@ -312,7 +321,10 @@ def _training_parts(sides: list[_Side], training_share: float) -> list[Part]:
         # due to training recordings. The rest is common to them, and no more draws average it out.
         visible = max(from_draws, LEAST_TRAINING_SHARE * spread)
         common = visible * training_share / (1 - training_share)
-        parts.append(Part(common, n_draws - 1, ("draws",), ()))
+        # However many draws there are, they only sample the variance among the corpus's recordings.
+        corpus = sides[0].counts["recordings"]
+        known_to = 1 / (1 / (n_draws - 1) + 1 / corpus) if corpus > 1 else n_draws - 1
+        parts.append(Part(common, max(known_to, 1), ("draws",), ()))
     return parts
 
 
