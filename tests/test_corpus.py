@@ -32,20 +32,25 @@ def digests(corpus):
 
 
 def assert_disjoint(parts):
-    groups = [{clip.group for clip in clips} for clips in parts.values()]
+    """The parts that are cut from heard recordings count as one side."""
+    sides = {}
+    for part, clips in parts.items():
+        side = "heard" if part in ("observed", "added", "test_seen") else part
+        sides.setdefault(side, set()).update(clip.group for clip in clips)
+    groups = list(sides.values())
     assert all(groups)
     assert sum(map(len, groups)) == len(set().union(*groups))
 
 
 @given(st.lists(st.integers(1, 5), min_size=4, max_size=40), st.integers(0, 99))
-def test_dealing_keeps_every_clip_and_parts_no_recording(sizes, seed):
+def test_dealing_keeps_every_clip_and_parts_no_speaker(sizes, seed):
     clips = [
         Clip(f"{g}__{i}", str(g), 1, f"{g}/{i}") for g, n in enumerate(sizes) for i in range(n)
     ]
-    parts = splits.deal(clips, splits.NOISE_SHARES, seed, "noise")
+    parts = splits.deal(clips, splits.SPEAKER_SHARES, seed, "speakers")
     assert_disjoint(parts)
     assert sum(map(len, parts.values())) == len(clips)
-    assert parts == splits.deal(clips[::-1], splits.NOISE_SHARES, seed, "noise")
+    assert parts == splits.deal(clips[::-1], splits.SPEAKER_SHARES, seed, "speakers")
 
 
 def test_each_family_gets_the_parts_of_its_role(tmp_path):

@@ -178,7 +178,9 @@ def test_copies_in_a_pool_are_dealt_to_one_side(data):
         sides = {
             clip.name: part for part, clips in corpus.noise["street"].items() for clip in clips
         }
-        assert sides["rec0__1.wav"] == sides["copy.mp3"]
+        held_out = sides["rec0__1.wav"] in ("dev", "test")
+        copies = [sides[name] for name in ("rec0__0.wav", "copy.mp3") if name in sides]
+        assert copies == [sides["rec0__1.wav"]] * 2 if held_out else len(copies) == 1
 
 
 def test_train_holds_out_no_copy_of_what_it_trains_on(tmp_path):

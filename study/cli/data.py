@@ -16,6 +16,7 @@ app = typer.Typer(help="Check and download corpora.", no_args_is_help=True)
 def check(
     file: Annotated[Path, typer.Argument(help="A data file.")],
     data_seed: Annotated[int, typer.Option(min=0, help="Fixes the splits.")] = 0,
+    draws: Annotated[int, typer.Option(min=1, help="How many draws of the splits to check.")] = 1,
     out: Out = None,
 ) -> None:
     """Show a corpus's hours, speakers and splits, and each leak and bad file."""
@@ -27,15 +28,15 @@ def check(
     whole = CorpusSettings(train=10**6, validation=10**6, dev=10**6, test=10**6)
     folder = DataFolder(file, whole, data_seed, out_folder(out) / "cache", strict=False)
     loaders = {
-        "": lambda: folder.corpus(bool(folder.data.noise)),
+        "": lambda draw: folder.corpus(bool(folder.data.noise), draw),
         ", for separation": folder.speakers,
     }
     wanted = (folder.data.speech or not folder.data.separation, folder.data.separation)
     for (purpose, load), given in zip(loaders.items(), wanted, strict=True):
         try:
-            if given:
-                table = corpus_table(load().summary())
-                table.title += purpose
+            for draw in range(draws if given else 0):
+                table = corpus_table(load(draw).summary())
+                table.title += purpose + (f", draw {draw}" if draws > 1 else "")
                 table.print()
         except BadInput as error:
             folder.problems += str(error).splitlines()

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from study.arrays import MAX_RATE
-from study.degradations.snr import Snr
+from study.degradations.snr import Snr, describe_snr
 from study.digests import digest_json
 from study.yamlfile import Schema
 
@@ -24,6 +24,8 @@ class Entry:
     minus: Path | None = None
     span_s: Span | None = None  # if it is a segment of its file
     line: str = field(default="", compare=False)  # the manifest and line that list it
+    scene: str = ""  # if the listing says
+    text: str = ""  # likewise, its transcript
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Clip:
     audio: str = ""
     recording: str = ""  # of noise, if a manifest or `<recording>__<n>` names it
     text: str = ""  # its transcript
+    scene: str = ""  # of noise
+    loudness: bytes = field(default=b"", repr=False)  # as `stretches.loudness` gives it
 
     def audio_key(self) -> str:
         """Names its samples, whatever its file is called."""
@@ -65,6 +69,11 @@ class ExtraTest:
     snr: Snr | None = None  # None is the study's test_snr
     noisy: list[Clip] = field(default_factory=list)
     clean: list[Clip] = field(default_factory=list)  # in the order of `noisy`; empty if unknown
+
+    def parts(self) -> Parts:
+        """By the labels that a table shows."""
+        noise = f"noise at {describe_snr(self.snr)} dB" if self.snr else "noise"
+        return {noise: self.noise, "noisy": self.noisy, "clean": self.clean}
 
 
 class PartSummary(Schema):
@@ -108,10 +117,7 @@ class Corpus:
         return [clips[0].path for clips in parts if clips and clips[0].path]
 
     def _test_parts(self) -> dict[str, Parts]:
-        return {
-            split: {"noise": test.noise, "noisy": test.noisy, "clean": test.clean}
-            for split, test in self.tests.items()
-        }
+        return {split: test.parts() for split, test in self.tests.items()}
 
     def summary(self) -> CorpusSummary:
         parts = {("speech", part): clips for part, clips in self.speech.items()}

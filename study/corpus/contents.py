@@ -12,6 +12,7 @@ from study.corpus import index, spans
 from study.corpus.clips import Clip, Entry, Span
 from study.corpus.fingerprints import HEAD_S, Fingerprint, fingerprint, matches
 from study.corpus.links import Links
+from study.corpus.stretches import loudness
 from study.errors import BadInput
 
 Stretch = tuple[Span | None, Path | None]  # what an entry takes of its file, and what it subtracts
@@ -46,7 +47,7 @@ class Contents:
         """None for an entry with a fault."""
         if not isinstance(found := self._measured(entry), list):
             return None
-        seconds = found[0]
+        seconds, _, start_s, levels = found
         digest = self._name(entry.path, (None, entry.minus))
         partial = entry.span_s and seconds < self._facts[entry.path][1]
         span = entry.span_s if partial else None
@@ -57,7 +58,9 @@ class Contents:
             digest,
             str(entry.path),
             str(entry.minus) if entry.minus else None,
-            start_s=span[0] if span else None,
+            start_s=start_s if span else None,
+            text=entry.text,
+            loudness=bytes.fromhex(levels),
             file_audio=self._copies.first(digest),
             audio=self._copies.first(self._name(entry.path, (span, entry.minus))),
         )
@@ -77,15 +80,19 @@ class Contents:
         return "-".join(digests) + (f" {span}" if span else "")
 
     def _measure(self, path: Path) -> list[Any]:
-        """A file's seconds and fingerprint, and for each stretch the same or else its fault."""
+        """A file's seconds and fingerprint, and for each stretch the same or else its fault.
+
+        A stretch also has its start, on a whole sample, and its loudness.
+        """
         stretches = self._stretches[path]
+        measured: dict[Stretch, Any] = {}
         if any(span is None for span, _ in stretches):
             samples, rate = files.decode(path)
             length = len(samples)
             whole = fingerprint(samples, rate)
+            measured[WHOLE] = [length / rate, None, 0, loudness(samples, rate).hex()]
         else:  # a file that is used only by its segments may be of any length
             rate, length, whole = scan(path)
-        measured: dict[Stretch, Any] = {WHOLE: [length / rate, None]}
         if others := sorted(stretches.keys() - {WHOLE}, key=_start_of):
             with files.Reader(path) as reader:
                 for stretch in others:
@@ -115,7 +122,10 @@ def _measure_stretch(
     if minus:  # the noise must be known by itself, and not by the speech that it was under
         clean = files.read(minus, rate, (frames.start / rate, len(frames) / rate))
         samples = samples[: len(clean)] - clean[: len(samples)]
-    return [len(frames) / rate, fingerprint(samples, rate)]
+    if not len(samples):
+        return f"the segment lies past the end of {minus}"
+    levels = loudness(samples, rate).hex()
+    return [len(frames) / rate, fingerprint(samples, rate), frames.start / rate, levels]
 
 
 def scan(path: Path, to_end: bool = True) -> tuple[int, int, Fingerprint | None]:

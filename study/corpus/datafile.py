@@ -5,9 +5,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, TypeAdapter, model_validator
 
+from study.degradations.snr import Snr, parse_snr
 from study.errors import suggest
 from study.yamlfile import Schema, as_list, check
 
+TEST_NAME = re.compile(r"\w[\w-]{0,59}")
 TEXT = TypeAdapter(str)
 Paths = Annotated[list[str], BeforeValidator(as_list), Field(min_length=1)]
 
@@ -56,6 +58,7 @@ class Family(Schema):
     added: Sources | None = None
     dev: Sources | None = None
     test: Sources | None = None
+    test_seen: Sources | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -64,8 +67,27 @@ class Family(Schema):
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
-        if bool(self.audio) == any([self.observed, self.added, self.dev, self.test]):
+        if bool(self.audio) == any(
+            [self.observed, self.added, self.dev, self.test, self.test_seen]
+        ):
             raise ValueError("give either one folder, or the parts observed, added, dev and test")
+        return self
+
+
+class TestSet(Schema):
+    """The test speech in other noise or at other SNRs, or else real recordings."""
+
+    noise: Sources | None = None
+    snr: Annotated[Snr, PlainValidator(parse_snr)] | None = None
+    noisy: Paths | None = None
+    clean: Paths | None = None
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if bool(self.noise or self.snr) == bool(self.noisy) or (self.clean and not self.noisy):
+            raise ValueError(
+                "give `noise`, `snr` or both; or else `noisy`, with or without `clean`"
+            )
         return self
 
 
@@ -77,6 +99,22 @@ class DataFile(Schema):
     test_noise: str = ""
     added_noise: Paths | None = None
     separation: Speakers | None = None
+    tests: dict[str, TestSet] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _tests_have_fit_names(self) -> Self:
+        spellings: dict[str, str] = {}
+        for name in self.tests:
+            if name.casefold() == "seen":
+                reason = "test_seen is the unused stretches of the training noise"
+            elif not TEST_NAME.fullmatch(name):
+                reason = "it goes into file and metric names: use up to 60 letters, digits, _ and -"
+            elif (other := spellings.setdefault(name.casefold(), name)) != name:
+                reason = f"some disks would give it the same files as '{other}'"
+            else:
+                continue
+            raise ValueError(f"tests: '{name}' cannot name a test set, since {reason}")
+        return self
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
@@ -105,4 +143,6 @@ class DataFile(Schema):
         added = name in self.added_noise if self.added_noise else family.audio or family.added
         roles = ["observed"] if family.audio or family.observed else []
         roles += ["added"] if added else []
-        return roles + (["dev", "test"] if name == self.test_noise else [])
+        if name == self.test_noise:
+            roles += ["dev", "test", "test_seen"] if family.test_seen else ["dev", "test"]
+        return roles

@@ -11,7 +11,7 @@ from study.atomic import write_atomically
 from study.digests import digest_bytes, digest_file
 from study.errors import BadInput
 
-VERSION = 2  # of what is measured: raising it makes every file be decoded again
+VERSION = 3  # of what is measured: raising it makes every file be decoded again
 MAX_SHOWN = 20
 Facts = dict[Path, list[Any]]  # each file's digest, then whatever was measured
 

@@ -1,20 +1,22 @@
 """Turn a data file into a corpus."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from study import yamlfile
-from study.corpus import leaks, splits
-from study.corpus.clips import Clip, Corpus, CorpusSettings, Entry, Parts
+from study.corpus import families, leaks, pairs, splits
+from study.corpus.clips import Clip, Corpus, CorpusSettings, Entry, ExtraTest, Parts
 from study.corpus.contents import Contents
-from study.corpus.datafile import DataFile, Difference, Speech
+from study.corpus.datafile import DataFile, Difference, Speech, TestSet
 from study.corpus.index import refuse
 from study.corpus.layouts import describe_passed_over, list_differences, survey
 from study.corpus.manifests import resolve
 from study.corpus.microphones import one_microphone
 from study.corpus.names import CLIP_OF, find_speakers, recording_of
+from study.corpus.scenes import scene_of
 from study.corpus.speakers import load_speakers
+from study.corpus.transcripts import transcripts
 from study.digests import digest_json
 from study.errors import BadInput
 from study.paths import expand_home
@@ -24,7 +26,14 @@ UNCLEAR = (
     "Give a pattern as speech.speaker: '([^/]+)/[^/]+/[^/]+$' for speaker/session/file, or "
     "'([^/]+)/[^/]+$' for the file's own folder"
 )
-NOISE_RULES = (leaks.same_audio, leaks.same_file, leaks.same_real_name)
+
+
+@dataclass(frozen=True)
+class _Checked:
+    """What all draws share."""
+
+    corpus: Corpus  # without its noise families
+    noise: dict[str, Parts]  # their clips, not yet dealt
 
 
 class DataFolder:
@@ -46,6 +55,7 @@ class DataFolder:
         self._object: Callable[[list[str]], None] = refuse if strict else self.problems.extend
         self._found: dict[str | Difference, list[Entry]] = {}
         self._notes: list[str] = []
+        self._checked: dict[bool, _Checked] = {}  # with noise, and without
 
     def speakers(self, draw: int = 0) -> Corpus:
         if not (given := self.data.separation):
@@ -60,37 +70,83 @@ class DataFolder:
         return replace(corpus, notes=self._notes + corpus.notes)
 
     def corpus(self, with_noise: bool = True, draw: int = 0) -> Corpus:
-        """Check every file, and split them."""
+        """Check every file, once for all draws, and split them. Only the noise differs by draw."""
+        if with_noise not in self._checked:
+            self._checked[with_noise] = self._check(with_noise)
+        checked = self._checked[with_noise]
+        corpus = checked.corpus
+        if not with_noise:
+            return corpus
+        tested = self.data.test_noise
+        dealt = {
+            name: self._split_noise(name, found, draw) for name, found in checked.noise.items()
+        }
+        self._object(families.leaks_across(dealt, tested))
+        parts = dealt[tested].parts
+        heard = [clip for split in dealt.values() for clip in split.heard]
+        tests = {}
+        for name, given in self.data.tests.items():
+            test = corpus.tests[f"test_{name}"]
+            own = {f"tests.{name}": test.noise or pairs.noise_in(test)}
+            for side, clips in [
+                ("the training noise", heard),
+                (f"noise.{tested}.dev", parts["dev"]),
+            ]:
+                self._object(leaks.leaks({side: clips, **own}, *families.NOISE_RULES))
+            snr_alone = not (given.noise or given.noisy)
+            tests[f"test_{name}"] = replace(test, noise=parts["test"]) if snr_alone else test
+        notes = list(corpus.notes)
+        if self.data.noise[tested].audio and "test_seen" not in parts:
+            notes.append(f"noise.{tested} has no test_seen: its recordings are too short to cut.")
+        return replace(
+            corpus,
+            noise={name: split.parts for name, split in dealt.items()},
+            test_noise=tested,
+            tests=tests,
+            notes=notes,
+            overlap=dealt[tested].overlap(),
+        )
+
+    def _check(self, with_noise: bool) -> _Checked:
         data = self.data
         if not data.speech or (with_noise and not data.noise):
             lacking = "noise" if data.speech else "speech"
             raise BadInput(f"{self.path}: {lacking}: needed for this task")
-        families = data.noise if with_noise else {}
+        noise = data.noise if with_noise else {}
+        tests = {name: test for name, test in data.tests.items() if with_noise or test.noisy}
+        self._notes = [
+            f"tests.{name} is left out: it needs noise, and this task has none."
+            for name in data.tests
+            if name not in tests
+        ]
         spoken = [s for key, paths in data.speech if key != "speaker" for s in paths or []]
-        noises = [s for family in families.values() for _, sources in family for s in sources or []]
-        self._notes = []
-        self._found = {source: self._list(source) for source in dict.fromkeys(spoken)}
-        self._found |= {
-            source: one_microphone(self._list(source)) for source in dict.fromkeys(noises)
-        }
-        entries = (entry for listed in self._found.values() for entry in listed)
+        spoken += [s for test in tests.values() for s in (test.noisy or []) + (test.clean or [])]
+        noises = [s for family in noise.values() for _, sources in family for s in sources or []]
+        noises += [s for test in tests.values() for s in test.noise or []]
+        listed = {source: self._list(source) for source in dict.fromkeys([*spoken, *noises])}
+        self._found = {source: listed[source] for source in spoken}
+        self._found |= {source: one_microphone(listed[source]) for source in noises}
+        entries = (entry for found in self._found.values() for entry in found)
         cache = self._cache.with_suffix(".json" if with_noise else ".speech.json")
         contents = Contents(entries, cache)
         self._object(contents.faults)
 
+        whole = self._split_speech(data.speech, contents)
         speech = {
             part: splits.limit(clips, getattr(self._settings, part), self._seed)
-            for part, clips in self._split_speech(data.speech, contents).items()
+            for part, clips in whole.items()
         }
-        if not (noise := {name: self._split_noise(name, contents, draw) for name in families}):
-            return Corpus(self._name, speech, {}, "", notes=self._notes)
-        tested = data.test_noise
-        held_out = {f"noise.{tested}.{part}": noise[tested][part] for part in ("dev", "test")}
-        seen = [
-            c for parts in noise.values() for p in ("observed", "added") for c in parts.get(p, [])
-        ]
-        self._object(leaks.leaks({"the training noise": seen, **held_out}, *NOISE_RULES))
-        return Corpus(self._name, speech, noise, tested, notes=self._notes)
+        trained = [clip for part, clips in whole.items() if part != "test" for clip in clips]
+        extra = {
+            f"test_{name}": self._real_test(f"tests.{name}", test, data.speech, trained, contents)
+            if test.noisy
+            else ExtraTest(
+                families.without_same_files(self._noise_clips(test.noise or [], contents)), test.snr
+            )
+            for name, test in tests.items()
+        }
+        corpus = Corpus(self._name, speech, {}, "", notes=self._notes, tests=extra)
+        return _Checked(corpus, {name: self._family_clips(name, contents) for name in noise})
 
     def _list(self, source: str | Difference) -> list[Entry]:
         """Notes the files that are passed over."""
@@ -112,7 +168,8 @@ class DataFolder:
         readings = find_speakers(listings, speech.speaker, UNCLEAR)
         parts: Parts = {}
         for (part, source), entries, reading in zip(sources, listings, readings, strict=True):
-            clips = filter(None, map(contents.clip, entries, reading.names))
+            listed = self._transcribed(entries) if part == "test" else entries
+            clips = filter(None, map(contents.clip, listed, reading.names))
             parts.setdefault(part, []).extend(clips)
             if reading.doubt:
                 self._notes.append(f"speech.{part} ({source}) {reading.doubt}.")
@@ -136,38 +193,64 @@ class DataFolder:
         except BadInput as error:
             raise BadInput(f"{error}. {MISREAD}") from None
 
+    def _transcribed(self, entries: list[Entry]) -> list[Entry]:
+        faults: list[str] = []
+        texts = transcripts(entries, faults.append)
+        if faults:
+            self._notes.append(f"Transcripts that cannot be read: {len(faults)}, as {faults[0]}.")
+        return [replace(entry, text=text) for entry, text in zip(entries, texts, strict=True)]
+
+    def _real_test(
+        self, where: str, test: TestSet, speech: Speech, trained: list[Clip], contents: Contents
+    ) -> ExtraTest:
+        noisy, clean = (
+            self._transcribed([entry for source in sources or [] for entry in self._found[source]])
+            for sources in (test.noisy, test.clean)
+        )
+        reading = pairs.speakers_of(noisy, speech.speaker)
+        if reading.doubt:
+            self._notes.append(f"{where} {reading.doubt}.")
+        partners, faults = pairs.partners(
+            noisy, clean, reading, contents, self._settings.sample_rate
+        )
+        self._object([f"{where}: {fault}" for fault in faults])
+        whole = pairs.as_test(list(partners), partners)
+        self._object(pairs.speech_leaks(where, whole, trained))
+        kept = splits.limit(whole.noisy, self._settings.test, self._seed)
+        if len(kept) < len(partners):
+            self._notes.append(
+                f"{where}: {len(kept)} of its {len(partners)} recordings are used, the most that "
+                "corpus.test allows."
+            )
+        return pairs.as_test(kept, partners)
+
     def _noise_clips(self, sources: Iterable[str | Difference], contents: Contents) -> list[Clip]:
         clips = []
-        for entry in (entry for source in sources for entry in self._found[source]):
-            if clip := contents.clip(entry, entry.group or recording_of(entry.name)):
-                named = entry.group or CLIP_OF.fullmatch(Path(entry.name).stem)
-                clips.append(replace(clip, recording=clip.group) if named else clip)
+        for source in sources:
+            root = resolve(source if isinstance(source, str) else source.noisy, self.path)
+            folder = root.name if root.is_dir() else ""
+            for entry in self._found[source]:
+                if clip := contents.clip(entry, entry.group or recording_of(entry.name)):
+                    named = entry.group or CLIP_OF.fullmatch(Path(entry.name).stem)
+                    recording = clip.group if named else ""
+                    clips.append(replace(clip, recording=recording, scene=scene_of(entry, folder)))
         return clips
 
-    def _split_noise(self, name: str, contents: Contents, draw: int) -> Parts:
-        family, roles = self.data.noise[name], self.data.roles(name)
-        if family.audio:
-            shares = {part: share for part, share in splits.NOISE_SHARES.items() if part in roles}
-            found = self._noise_clips(family.audio, contents)
-            if len(shares) > 1:
-                found = leaks.regrouped(found, *NOISE_RULES)
-            what = f"recordings in noise.{name}"
-            parts = splits.deal(
-                _without_same_files(found), shares, splits.seed_of(self._seed, draw), what
-            )
-            return {part: parts[part] for part in roles}
-        for part in roles:
+    def _family_clips(self, name: str, contents: Contents) -> Parts:
+        """Under `audio`, or under the parts that the family names."""
+        family = self.data.noise[name]
+        parts = ["audio"] if family.audio else self.data.roles(name)
+        for part in parts:
             if not getattr(family, part):
                 raise BadInput(f"noise.{name}: names its parts, and needs one called '{part}'")
-        parts = {part: self._noise_clips(getattr(family, part), contents) for part in roles}
-        named = {f"noise.{name}.{part}": clips for part, clips in parts.items()}
-        self._object(leaks.leaks(named, *NOISE_RULES, leaks.same_recording))
-        return {part: _without_same_files(clips) for part, clips in parts.items()}
+        return {part: self._noise_clips(getattr(family, part), contents) for part in parts}
 
-
-def _without_same_files(noise: list[Clip]) -> list[Clip]:
-    """A file or segment that is listed twice counts once. No score counts noise, so copies stay."""
-    unique: dict[tuple[str, float | None, float], Clip] = {}
-    for clip in noise:
-        unique.setdefault((clip.digest, clip.start_s, clip.seconds), clip)
-    return list(unique.values())
+    def _split_noise(self, name: str, found: Parts, draw: int) -> families.Split:
+        shared = self._settings.shared_recordings
+        if "audio" in found:
+            roles = self.data.roles(name)
+            split = families.deal_family(name, found["audio"], roles, shared, self._seed, draw)
+        else:
+            split = families.named_family(found)
+        self._object(families.leaks_within(name, split.parts, shared))
+        return split

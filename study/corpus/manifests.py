@@ -21,6 +21,8 @@ MAX_BYTES = 128 * 1024**2
 SUFFIXES = (".csv", ".tsv", ".scp", ".json", ".jsonl", ".json.gz", ".jsonl.gz")
 PATH_COLUMNS = ("path", "file", "wav", "audio", "filename", "filepath", "audio_filepath")
 GROUP_COLUMNS = ("speaker", "spk_id", "speaker_id", "recording")
+SCENE_COLUMNS = ("scene", "environment", "scene_label")
+TEXT_COLUMNS = ("text", "transcript", "wrd")
 HEADER_WITHIN = 20  # lines
 
 
@@ -44,6 +46,12 @@ def read_text(path: Path) -> str:
         raise BadInput(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except (OSError, EOFError, zlib.error) as error:
         raise BadInput(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def keyed_lines(path: Path) -> dict[str, str]:
+    """Each line's words after the first, by the first."""
+    lines = (line.split(maxsplit=1) for line in read_text(path).splitlines())
+    return {words[0]: words[1] for words in lines if len(words) == 2}
 
 
 def read_table(path: Path, key_columns: tuple[str, ...]) -> Iterator[tuple[int, dict[str, str]]]:
@@ -94,7 +102,15 @@ def _csv(path: Path) -> Iterator[Entry]:
         group = " ".join(_first_cell(row, GROUP_COLUMNS).split())
         if not group and any(column in row for column in GROUP_COLUMNS):
             raise BadInput(f"{line}: names no speaker or recording")
-        yield Entry(name, paths[line], group or None, span_s=spans.get(line), line=line)
+        yield Entry(
+            name,
+            paths[line],
+            group or None,
+            span_s=spans.get(line),
+            line=line,
+            scene=_first_cell(row, SCENE_COLUMNS),
+            text=_first_cell(row, TEXT_COLUMNS),
+        )
 
 
 def _first_cell(row: dict[str, str], columns: tuple[str, ...]) -> str:
@@ -131,6 +147,8 @@ def _kaldi(path: Path) -> Iterator[Entry]:
         entries[key] = Entry(key + Path(file).suffix, resolve(file, path), line=line)
     if (segments := path.with_name("segments")).is_file():
         entries = dict(_kaldi_segments(segments, entries))
+    texts = _kaldi_texts(path.with_name("text"))
+    entries = {key: replace(entry, text=texts.get(key, "")) for key, entry in entries.items()}
     if not (utt2spk := path.with_name("utt2spk")).is_file():
         yield from entries.values()
         return
@@ -139,6 +157,14 @@ def _kaldi(path: Path) -> Iterator[Entry]:
         if key not in speakers:
             raise BadInput(f"{entry.line}: '{key}' has no speaker in {utt2spk}")
         yield replace(entry, group=speakers[key][1])
+
+
+def _kaldi_texts(path: Path) -> dict[str, str]:
+    """Empty if the file cannot be read, since most studies use no transcripts."""
+    try:
+        return keyed_lines(path) if path.is_file() else {}
+    except BadInput:
+        return {}
 
 
 def _kaldi_segments(path: Path, recordings: dict[str, Entry]) -> Iterator[tuple[str, Entry]]:
@@ -219,11 +245,13 @@ def _lhotse_segment(record: Any, recording: Any, path: Path, line: str) -> Entry
     source = next((place for place, some in enumerate(held) if some <= channels), None)
     if source is None:
         raise BadInput(f"{line}: takes only some of a file's channels; save those as a file first")
-    speakers = {part.get("speaker") for part in record.get("supervisions", [record])} - {None}
+    supervisions = record.get("supervisions", [record])
+    speakers = {part.get("speaker") for part in supervisions} - {None}
     if len(speakers) > 1:
         raise BadInput(f"{line}: the cut has several speakers; give its supervisions instead")
     return replace(
         _lhotse_recording(recording, path, line, source),
         group=str(speakers.pop()) if speakers else None,
+        text=" ".join(str(part["text"]) for part in supervisions if part.get("text")),
         span_s=checked_span(record["start"], record["start"] + record["duration"], line),
     )

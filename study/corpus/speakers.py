@@ -16,6 +16,7 @@ from study.corpus.index import refuse
 from study.corpus.links import Links
 from study.corpus.manifests import read_table, read_text
 from study.corpus.names import TIMIT_SPEAKER, find_speakers, folded
+from study.corpus.transcripts import beside, words_beside
 from study.errors import BadInput
 
 UNCLEAR = "Give a manifest with a speaker column as separation.audio"
@@ -136,22 +137,14 @@ def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def _beside(path: Path, suffix: str) -> Path | None:
-    stem = re.sub(r"\.wav$", "", path.stem, flags=re.IGNORECASE)  # of SA1.WAV.wav
-    return next(
-        (p for s in (suffix, suffix.upper()) if (p := path.with_name(stem + s)).exists()), None
-    )
-
-
 def _labelled(clip: Clip, entry: Entry) -> Clip:
     """With the sentence of its `.txt`, or else its name, and the phones of its `.phn`."""
     if clip.start_s is not None:  # a file's words and phones are not those of one segment
         return replace(clip, sentence=f"{clip.name} of {clip.digest}")
     sentence, phones = _composed(entry.path.stem.lower()), []
-    if transcript := _beside(entry.path, ".txt"):
-        words = re.sub(r"^\s*\d+\s+\d+\s", "", read_text(transcript))  # TIMIT's span of samples
+    if words := words_beside(entry.path):
         sentence = re.sub(r"[\W_]", "", _composed(words.lower())) or sentence
-    if labels := _beside(entry.path, ".phn"):
+    if labels := beside(entry.path, ".phn"):
         rate, reached = files.rate_of(entry.path), 0
         for line, text in enumerate(_composed(read_text(labels)).splitlines(), 1):
             match = re.fullmatch(r"\s*(\d+)\s+(\d+)\s+(\S+)\s*", text, re.ASCII)

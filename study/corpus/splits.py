@@ -1,4 +1,4 @@
-"""Split speech by speaker and noise by recording."""
+"""Deal clips to parts by their speaker or recording, in an order that a seed fixes."""
 
 import hashlib
 from collections import defaultdict
@@ -9,8 +9,7 @@ from study.errors import BadInput
 
 Seed = int | str
 
-# In the order dealt. Parts that a family does not need leave their share to the others.
-NOISE_SHARES = {"test": 0.25, "dev": 0.15, "observed": 0.3, "added": 0.3}
+# In the order dealt. Parts that the data file names leave their share to the others.
 SPEAKER_SHARES = {"dev": 0.1, "validation": 0.05, "train": 0.85}
 
 
@@ -32,16 +31,20 @@ def rank(name: str, data_seed: Seed) -> bytes:
     return hashlib.sha256(f"{data_seed}/{name}".encode(errors="surrogateescape")).digest()
 
 
+def too_few(what: str, found: int, parts: list[str]) -> BadInput:
+    return BadInput(
+        f"{what}: found {found}, but the parts {', '.join(parts)} need one each. "
+        "Add more, or name the parts in the data file"
+    )
+
+
 def deal(
     clips: list[Clip], shares: dict[str, float], data_seed: Seed, what: str
 ) -> dict[str, list[Clip]]:
     """Deal whole groups to the parts: at least one each, and the rest to the last."""
     groups = shuffled_groups(clips, data_seed)
     if len(groups) < len(shares):
-        raise BadInput(
-            f"{what}: found {len(groups)}, but the parts {', '.join(shares)} need one each. "
-            "Add more, or name the parts in the data file"
-        )
+        raise too_few(what, len(groups), list(shares))
     parts, unit = {}, len(groups) / sum(shares.values())
     for later, (part, share) in zip(reversed(range(len(shares))), shares.items(), strict=True):
         count = min(max(1, round(share * unit)), len(groups) - later) if later else len(groups)
