@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from helpers import make_corpus, nytt, reading, sound
 from study.audio import files
-from study.corpus.clips import CorpusSettings
+from study.corpus.clips import CorpusSettings, CorpusSummary
 from study.corpus.load import DataFolder
 from study.corpus.recordings import hold_out, segments_of
 from study.digests import digest_file, digest_json
@@ -150,8 +150,8 @@ def test_a_flat_folder_is_said_to_name_no_speakers(tmp_path, data):
     assert "speech.test (test) names no speakers" in nytt("data", "check", flat).stdout
     summary = load(flat).summary()
     assert "intervals are too narrow" in corpus_table(summary).markdown()
-    del summary["notes"]  # as 0.2.1 stored it
-    assert corpus_table(summary).notes == []
+    stored = summary.model_dump(exclude={"notes", "overlap"})  # as 0.2.1 stored it
+    assert corpus_table(CorpusSummary(**stored)).notes == []
     assert load(data).summary().notes == []
 
 

@@ -1,5 +1,7 @@
 # The corpora of Fujimura and Toda's Table 1. Put this file in the folder that
 # `nytt data download` filled, beside your own licensed copy of CHiME-3.
+# CHiME's `observed`, `added` and `test_seen` stand for the paper's A, B and C. They are cut from
+# about half of the sessions, since `test` and `dev` each hold one of every environment.
 speech:
   train: librispeech-train
   test: librispeech-test
