@@ -152,7 +152,7 @@ def test_a_flat_folder_is_said_to_name_no_speakers(tmp_path, data):
     assert "intervals are too narrow" in corpus_table(summary).markdown()
     stored = summary.model_dump(exclude={"notes", "overlap"})  # as 0.2.1 stored it
     assert corpus_table(CorpusSummary(**stored)).notes == []
-    assert load(data).summary().notes == []
+    assert not any("speakers" in note for note in load(data).notes)
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)

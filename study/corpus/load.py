@@ -207,6 +207,8 @@ class DataFolder:
             self._transcribed([entry for source in sources or [] for entry in self._found[source]])
             for sources in (test.noisy, test.clean)
         )
+        for entries in (noisy, clean):  # a file's segments pair up in the order of their times
+            entries.sort(key=lambda entry: entry.span_s[0] if entry.span_s else 0)
         reading = pairs.speakers_of(noisy, speech.speaker)
         if reading.doubt:
             self._notes.append(f"{where} {reading.doubt}.")
