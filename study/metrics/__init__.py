@@ -43,6 +43,7 @@ METRICS = {
         Metric("si_sdr", "SI-SDR"),
         Metric("pesq", "PESQ", cost=8e-3, libraries=("pesq",)),
         Metric("stoi", "STOI", decimals=3, cost=6e-4),
+        Metric("estoi", "ESTOI", decimals=3, cost=5e-3, libraries=("pystoi",)),
         Metric("srmr", "SRMR", cost=1e-2, needs_reference=False),
         Metric("sdr", "SDR", cost=5e-3, module="bss"),
         Metric("sir", "SIR", cost=5e-3, module="bss", needs_other=True),
