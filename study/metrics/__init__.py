@@ -7,6 +7,7 @@ A metric is asked for by a *text*: a built-in name, `FILE.py:NAME` or `MODULE:NA
 """
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from importlib.metadata import PackageNotFoundError
 from typing import TypeVar
 
@@ -37,6 +38,14 @@ __all__ = [
     "short_name",
 ]
 
+_dnsmos = partial(
+    Metric,
+    cost=0.1,
+    needs_reference=False,
+    module="dnsmos",
+    libraries=("speechmos", "onnxruntime", "librosa", "soxr"),
+    extra="dnsmos",
+)
 METRICS = {
     metric.name: metric
     for metric in [
@@ -49,6 +58,20 @@ METRICS = {
         Metric("sir", "SIR", cost=5e-3, module="bss", needs_other=True),
         Metric("sar", "SAR", cost=5e-3, module="bss", needs_other=True),
         Metric("snr", "SNR", module="bss"),
+        _dnsmos("dnsmos_sig", "DNSMOS SIG"),
+        _dnsmos("dnsmos_bak", "DNSMOS BAK"),
+        _dnsmos("dnsmos_ovrl", "DNSMOS OVRL"),
+        Metric(
+            "wer",
+            "WER",
+            decimals=3,
+            cost=1.5,
+            needs_reference=False,
+            higher_is_better=False,
+            transcribes=True,
+            libraries=("transformers", "jiwer", "soxr"),
+            extra="wer",
+        ),
     ]
 }
 GROUPS = {"dnsmos": ["dnsmos_sig", "dnsmos_bak", "dnsmos_ovrl"]}
@@ -109,8 +132,11 @@ def metrics_named(texts: Iterable[str]) -> list[Metric]:
 
 
 def check_ready(names: Iterable[str], whisper: str = DEFAULT_WHISPER) -> None:
-    """Raise now what would stop the scoring later."""
-    metrics_named(names)
+    """Raise now what would stop the scoring later. For WER, this fetches and loads the model."""
+    if any(metric.transcribes for metric in metrics_named(names)):
+        from study.metrics.wer import listener_for
+
+        listener_for(whisper)
 
 
 def score(

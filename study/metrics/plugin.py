@@ -66,6 +66,6 @@ def _measure(
         raise
     except Exception as error:  # a user's code may raise anything
         raise BadInput(f"plug-in {text}: {type(error).__name__}: {error}") from None
-    if not hasattr(value, "__float__") or getattr(value, "ndim", 0):
+    if not hasattr(value, "__float__") or getattr(value, "shape", None):
         raise BadInput(f"plug-in {text}: must return one number, not {type(value).__name__}")
     return float(value)
