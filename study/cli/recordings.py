@@ -104,21 +104,32 @@ def score(
     estimate: Annotated[Path, typer.Option(metavar="PATH", help="A file or folder to score.")],
     reference: Annotated[Path | None, typer.Option(metavar="PATH", help="The clean audio.")] = None,
     metrics: Annotated[
-        str, typer.Option(help="Of si_sdr, pesq, stoi, srmr, sdr, snr.")
+        str,
+        typer.Option(
+            help="Of si_sdr, pesq, stoi, estoi, srmr, sdr, snr, dnsmos, wer, FILE.py:NAME."
+        ),
     ] = "si_sdr,pesq,stoi",
     align: Annotated[
         bool, typer.Option("--align", help="Remove each estimate's lag, of up to 1 s.")
     ] = False,
+    whisper: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|DIR", help="The model for WER.", show_default="Whisper small"),
+    ] = None,
 ) -> None:
     """Score files against references of the same names. Writes CSV to stdout."""
     from study.commands import score as command
     from study.console import say
+    from study.metrics import DEFAULT_WHISPER, expand, short_name
+    from study.plugins import is_plugin
     from study.report.csvtext import as_csv
 
-    names = list(
-        dict.fromkeys(name.strip().lower().replace("-", "_") for name in metrics.split(","))
+    written = map(str.strip, metrics.split(","))
+    texts = expand(text if is_plugin(text) else text.lower().replace("-", "_") for text in written)
+    names = [short_name(text) for text in texts]
+    scores = command.score(
+        reference, estimate, texts, align=align, whisper=whisper or DEFAULT_WHISPER
     )
-    scores = command.score(reference, estimate, names, align=align)
     rows = ([file, *(row[name].value for name in names)] for file, row in scores.items())
     sys.stdout.buffer.write(as_csv([["file", *names], *rows]).replace(b"\r\n", b"\n"))
     for file, row in scores.items():

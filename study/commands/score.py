@@ -16,14 +16,15 @@ from study.audio.lag import find_lag, remove_lag
 from study.console import say
 from study.corpus.clips import Entry
 from study.corpus.layouts import list_audio
-from study.errors import BadInput, suggest
+from study.corpus.transcripts import transcripts
+from study.errors import BadInput
 from study.hardware import usable_cpus
-from study.metrics import LABELS, Score
+from study.metrics import DEFAULT_WHISPER, Metric, Score, check_ready, expand, metrics_named
 from study.metrics import score as score_signal
 from study.paths import expand_home
+from study.plugins import anchored
 
 SLACK_S = 0.1  # by which lengths may differ, as lossy formats pad their ends
-METRICS = [name for name in LABELS if name not in ("sir", "sar")]  # those need both sources
 Scores = dict[str, Score]
 Span = tuple[float, float | None] | None
 Recordings = dict[str, dict[Span, Entry]]  # by the name without its extension, then by segment
@@ -34,6 +35,7 @@ class Pair:
     name: str
     reference: Entry | None
     estimate: Entry | None
+    transcript: str = ""
 
 
 def score(
@@ -42,17 +44,16 @@ def score(
     metrics: Sequence[str] = ("si_sdr", "pesq", "stoi"),
     *,
     align: bool = False,
+    whisper: Path | str = DEFAULT_WHISPER,
 ) -> dict[str, Scores]:
     """By each file's relative name. A file that lacks its partner fails, rather than dropping out.
 
-    Only SRMR can do without references. An estimate that is late or early is named on stderr, and
-    `align` removes its lag.
+    SRMR, DNSMOS, WER with transcripts and plug-ins that say so can do without references. An
+    estimate that is late or early is named on stderr, and `align` removes its lag. `whisper` is
+    the model for WER: a name on huggingface.co, or a folder.
     """
-    for name in metrics or [""]:
-        if name not in METRICS:
-            raise BadInput(f"--metrics: there is no '{name}'. {suggest(name, METRICS)}")
-    if reference is None and set(metrics) != {"srmr"}:
-        raise BadInput("--reference: needed for every metric but srmr")
+    texts = [anchored(text, Path()) for text in expand(metrics)]
+    chosen = _checked(texts, has_reference=reference is not None)
     roots = [expand_home(root) for root in (reference or estimate, estimate)]
     references, estimates = map(_by_stem, roots)
     if len(references) == len(estimates) == 1 and all(root.is_file() for root in roots):
@@ -63,11 +64,18 @@ def score(
         raise BadInput(f"no file in {roots[1]} has the name of one in {roots[0]}")
     stems = sorted(references.keys() | estimates.keys())
     pairs = [pair for s in stems for pair in _pairs(references.get(s, {}), estimates.get(s, {}))]
-    work = partial(_score_pair, metrics=metrics, align=align)
-    workers = min(usable_cpus(), len(pairs))
-    # Processes, since PESQ holds the interpreter's lock.
-    with ProcessPoolExecutor(workers, initializer=threadpool_limits, initargs=(1,)) as pool:
-        results = list(pool.map(work, pairs, chunksize=len(pairs) // (16 * workers) + 1))
+    check_ready(texts, str(whisper))
+    work = partial(
+        _score_pair, texts=texts, alone=reference is None, align=align, whisper=str(whisper)
+    )
+    if any(metric.transcribes for metric in chosen):
+        pairs = _with_transcripts(pairs)
+        results = list(map(work, pairs))  # one Whisper on every core, not a copy for each
+    else:
+        workers = min(usable_cpus(), len(pairs))
+        # Processes, since PESQ holds the interpreter's lock.
+        with ProcessPoolExecutor(workers, initializer=threadpool_limits, initargs=(1,)) as pool:
+            results = list(pool.map(work, pairs, chunksize=len(pairs) // (16 * workers) + 1))
     scores = {}
     for pair, (row, lag_s) in zip(pairs, results, strict=True):
         scores[pair.name] = row
@@ -76,6 +84,19 @@ def score(
             remedy = "that was removed" if align else "--align removes that"
             say(f"{pair.name}: the estimate is {lag}; {remedy}")
     return scores
+
+
+def _checked(texts: list[str], has_reference: bool) -> list[Metric]:
+    try:
+        metrics = metrics_named(texts or [""])
+    except BadInput as error:
+        raise BadInput(f"--metrics: {error}") from None
+    for metric in metrics:
+        if metric.needs_other:
+            raise BadInput(f"--metrics: {metric.name} needs two speakers, as in a separation study")
+        if metric.needs_reference and not has_reference:
+            raise BadInput(f"--reference: needed for {metric.name}")
+    return metrics
 
 
 def _by_stem(root: Path) -> Recordings:
@@ -106,8 +127,20 @@ def _pairs(references: dict[Span, Entry], estimates: dict[Span, Entry]) -> list[
 
 
 def _segment(entries: dict[Span, Entry], span: Span) -> Entry | None:
-    entry = entries.get(span) or entries.get(None)
-    return entry and replace(entry, span_s=span)
+    if span in entries:
+        return entries[span]
+    whole = entries.get(None)
+    return whole and replace(whole, span_s=span, text="")
+
+
+def _with_transcripts(pairs: list[Pair]) -> list[Pair]:
+    """Each reference's transcript, or else its estimate's."""
+    entries = {entry: None for pair in pairs for entry in (pair.reference, pair.estimate) if entry}
+    texts: dict[Entry | None, str] = dict(zip(entries, transcripts(entries, say), strict=True))
+    return [
+        replace(pair, transcript=texts.get(pair.reference) or texts.get(pair.estimate, ""))
+        for pair in pairs
+    ]
 
 
 def _read(entry: Entry) -> tuple[Audio, int]:
@@ -124,11 +157,15 @@ def _read(entry: Entry) -> tuple[Audio, int]:
     return samples, rate
 
 
-def _score_pair(pair: Pair, metrics: Sequence[str], align: bool) -> tuple[Scores, float]:
+def _score_pair(
+    pair: Pair, texts: list[str], alone: bool, align: bool, whisper: str
+) -> tuple[Scores, float]:
     """The scores, at the reference's rate, and the estimate's lag in seconds.
 
-    Like channels are scored one by one, and otherwise mixed down.
+    Like channels are scored one by one, and otherwise mixed down. `alone` says that there are no
+    references, and that the estimate holds their place in the pair.
     """
+    metrics = metrics_named(texts)
     lag_s = 0.0
     try:
         if not (pair.reference and pair.estimate):
@@ -148,13 +185,23 @@ def _score_pair(pair: Pair, metrics: Sequence[str], align: bool) -> tuple[Scores
             )
             raise BadInput(f"{pair.estimate.path}: is {lengths}")
     except (BadInput, OSError) as error:
-        return dict.fromkeys(metrics, Score(None, "failed", str(error))), lag_s
+        return {metric.name: Score(None, "failed", str(error)) for metric in metrics}, lag_s
     sides = list(remove_lag(wanted, found, removed))
     if wanted.shape[1] != found.shape[1]:
         sides = [files.mono(side)[:, None] for side in sides]
     channels = list(zip(*(np.ascontiguousarray(side.T) for side in sides), strict=True))
-    row = {name: _mean([score_signal(name, a, b, rate) for a, b in channels]) for name in metrics}
+    measure = partial(score_signal, transcript=pair.transcript, whisper=whisper)
+    row = {}
+    for metric in metrics:
+        # An unused channel is missing, as it is against a reference, and does not fail its file.
+        row[metric.name] = _mean(
+            [measure(metric, None if alone and _sounds(a) else a, b, rate) for a, b in channels]
+        )
     return row, lag_s
+
+
+def _sounds(samples: Audio) -> bool:
+    return bool((samples != samples[:1]).any())
 
 
 def _mean(scores: list[Score]) -> Score:
