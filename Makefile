@@ -5,7 +5,7 @@ BIN := .venv/bin
 # Real recordings for `make bench`, if there are any. Otherwise it uses the synthetic corpus.
 DATA ?= $(wildcard ../shared/audio/data.yaml)
 
-.PHONY: study test test-cluster lint bench install services
+.PHONY: study test test-cluster lint bench install services whisper
 
 study: .venv/.installed
 	$(BIN)/python -m study.mismatch_grid $(ARGS)
@@ -33,6 +33,10 @@ bench: .venv/.installed-dev
 install: .venv/.installed-dev
 
 services: .services/.installed
+
+# The tests of WER use no network, and skip unless this small model is in the cache.
+whisper: .venv/.installed-dev
+	$(BIN)/python -c "from study.metrics import check_ready; check_ready(['wer'], 'openai/whisper-tiny')"
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
