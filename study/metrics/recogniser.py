@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from logging import ERROR
 from typing import Any
 
@@ -29,12 +29,7 @@ class Recogniser:
         """From a name on huggingface.co, or a folder."""
         try:
             with _quiet():
-                if (kind := AutoConfig.from_pretrained(whisper).model_type) != "whisper":
-                    raise ValueError(f"it is a {kind} model")
-                self._processor: Any = WhisperProcessor.from_pretrained(whisper)
-                self._model: Any = WhisperForConditionalGeneration.from_pretrained(
-                    whisper, dtype=torch.float32
-                )
+                self._processor, self._model = _cached_or_fetched(whisper)
         except Exception as error:  # the hub's client and each file's reader have their own
             cause = str(error).strip().partition("\n")[0]
             raise BadInput(
@@ -85,6 +80,24 @@ class Recogniser:
             return_attention_mask=True,
             return_tensors="pt",
         )
+
+
+def _cached_or_fetched(whisper: str) -> tuple[Any, Any]:
+    """The cache first: with no network, asking the hub about each file takes minutes to fail."""
+    with suppress(Exception):  # the second try raises whatever is really wrong
+        return _load(whisper, local_files_only=True)
+    return _load(whisper, local_files_only=False)
+
+
+def _load(whisper: str, local_files_only: bool) -> tuple[Any, Any]:
+    config = AutoConfig.from_pretrained(whisper, local_files_only=local_files_only)
+    if config.model_type != "whisper":
+        raise ValueError(f"it is a {config.model_type} model")
+    processor = WhisperProcessor.from_pretrained(whisper, local_files_only=local_files_only)
+    model = WhisperForConditionalGeneration.from_pretrained(
+        whisper, dtype=torch.float32, local_files_only=local_files_only
+    )
+    return processor, model
 
 
 @contextmanager
