@@ -18,7 +18,7 @@ from benchmarks.files import run
 from study.corpus.clips import Entry
 from study.corpus.contents import Contents
 from study.plan.record import find_run
-from study.report.claims import claim_tables
+from study.report.claims import tested_claims
 from study.report.publish import publish
 from study.report.runs import Run
 from study.store import Store
@@ -50,7 +50,7 @@ def measure():
         ]
         seconds["smoke_grid"], seconds["smoke_grid_again"] = (run(*grid)[0] for _ in range(2))
         record = find_run(store := Store(str(out / "store")), "mismatch_grid")
-        seconds["claims_and_bootstrap"] = timed(lambda: claim_tables(Run(record, store)))[0]
+        seconds["claims"] = timed(lambda: tested_claims(Run(record, store)))[0]
         with contextlib.redirect_stdout(io.StringIO()):
             seconds["report"], (_, names) = timed(lambda: publish(record, store, out / "fresh"))
         with Logger(store, out / "fresh") as logger:

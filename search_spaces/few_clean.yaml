@@ -11,6 +11,7 @@ costs: true
 figures: [sweep, loss_curves]
 presets:
   paper: {corpus: {train: 1000}, training: {epochs: 20000}}
+  standard: {training: {steps: 22400, validate_every: 400}}
   quick: {training: {steps: 2800, validate_every: 100}}
 
 claims:

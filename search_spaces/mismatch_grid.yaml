@@ -15,19 +15,25 @@ claims:
     axis: n_add
     equals: test_noise
     hold: n_obs
+    family: Desirable conditions
+    margin: 0.5
   - name: b
     text: NyTT is better when the observed noise differs from the test noise
     methods: nytt
     axis: n_obs
     equals: test_noise
-    expect: lower
+    expect: worse
     hold: n_add
+    family: Desirable conditions
+    margin: 0.5
   - name: c
     text: IterNyTT is better when its earlier iterations add noise like the observed noise
     methods: iter_nytt
     axis: n_add_first
     equals: n_obs
     hold: [n_obs, n_add_last]
+    family: Desirable conditions
+    margin: 0.5
     show_targets: true
   # These two need `controls: true`.
   - name: SNR_y

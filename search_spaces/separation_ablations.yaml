@@ -14,7 +14,7 @@ presets:
   smoke: {grid.nmf.window_ms: 50}
 
 claims:
-  - {name: sparsity, text: Sparsity helps, methods: snmf_speaker, axis: nmf.sparsity, equals: 0, expect: lower}
+  - {name: sparsity, text: Sparsity helps, methods: snmf_speaker, axis: nmf.sparsity, equals: 0, expect: worse}
   - {name: atoms, text: More atoms help, methods: snmf_speaker, axis: nmf.atoms, equals: 160}
   - {name: window, text: A shorter window helps, methods: snmf_speaker, axis: nmf.window_ms, equals: 50}
   - {name: mask, text: A mask power of 5 beats the others, methods: snmf_speaker, axis: nmf.mask_power, equals: 5}

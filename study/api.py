@@ -1,7 +1,8 @@
-"""The commands that work on your own files, as functions. Bad input raises `BadInput`."""
+"""The commands as functions. Bad input raises `BadInput`."""
 
 from study.commands.advise import Advice, advise
 from study.commands.enhance import enhance, export
+from study.commands.results import StudyRun, load, run
 from study.commands.rewrite import Outcome
 from study.commands.score import score
 from study.commands.separate import separate
@@ -14,11 +15,14 @@ __all__ = [
     "BadInput",
     "Outcome",
     "Score",
+    "StudyRun",
     "TrainedModel",
     "TrainingFailed",
     "advise",
     "enhance",
     "export",
+    "load",
+    "run",
     "score",
     "separate",
     "train",

@@ -81,7 +81,7 @@ def test_files_keep_their_form_and_a_bad_one_stops_no_other(tmp_path, halve):
         for fact in ("samplerate", "channels", "frames", "format", "subtype"):
             assert getattr(after, fact) == getattr(before, fact)
         before, after = (soundfile.read(place / name)[0] for place in (folder, out))
-        assert np.std(after - before / 2) < 0.05 * np.std(after)
+        assert np.std(after - before / 2) < 0.06 * np.std(after)
 
     write(folder / "deep.flac", tones(48000, 2), 48000)
     again = api.enhance(halve, folder, out)

@@ -9,7 +9,7 @@ from scipy import signal
 from helpers import nytt, sound
 from study import api
 from study.audio.lag import find_lag
-from study.own import rewriting
+from study.commands import rewrite as rewriting
 
 
 def test_a_lag_is_named_and_align_removes_it(tmp_path, capsys):

@@ -1,5 +1,6 @@
 # Small models that learn in seconds on one core. Chosen on dev data.
 corpus: {train: 300, validation: 20, dev: 24, test: 64}
+test_noises: 3
 rooms: {observed: 4, added: 8, dev: 1, test: 2}
 model: {name: cnn_blstm}
 models:

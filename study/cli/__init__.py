@@ -18,6 +18,8 @@ app = typer.Typer(
 app.command("run")(studies.run)
 app.command("list")(studies.list_studies)
 app.command("report")(studies.report)
+app.command("compare")(studies.compare)
+app.command("audio")(studies.audio)
 app.command("stage")(studies.stage)
 app.command("ui")(studies.ui)
 for command in ("train", "enhance", "score", "advise", "separate", "export"):

@@ -10,6 +10,9 @@ from study.cli.options import DryRun, Out, Overrides, Preset, Seeds, StoreUri, r
 from study.errors import BadInput
 from study.paths import expand_home
 
+RUN_HELP = "A run, the name that it was given, or a study for its latest run."
+RunName = Annotated[str, typer.Argument(help=RUN_HELP)]
+
 
 def run(
     study: Annotated[str, typer.Argument(help="A name from `nytt list`, or a study file.")],
@@ -21,18 +24,21 @@ def run(
     out: Out = None,
     store: StoreUri = None,
     seeds: Seeds = None,
+    draws: Annotated[
+        int | None, typer.Option(metavar="N", help="Repeat over N draws of the splits.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option(help="For this run and its report's folder.", show_default=False)
+    ] = None,
     overrides: Overrides = None,
     dry_run: DryRun = False,
 ) -> None:
     """Run a study. Running it again resumes it."""
-    from study.commands.run import run_study
-    from study.plan.load import load_spec
-    from study.store.places import open_store, out_folder
+    from study.commands.run import run_named
 
-    path = data and str(expand_home(data).absolute())
-    name, spec = load_spec(study, {"preset": preset, "data": path, "seeds": seeds}, overrides or [])
+    options = {"preset": preset, "seeds": seeds, "draws": draws, "name": name}
     with resumable():
-        finished = run_study(name, spec, out_folder(out), open_store(out, store), dry_run)
+        finished = run_named(study, options, data, overrides or [], out, store, dry_run)
     raise typer.Exit(1 if finished and not finished.succeeded else 0)
 
 
@@ -46,7 +52,7 @@ def list_studies() -> None:
 
 
 def report(
-    run: Annotated[str | None, typer.Argument(help="A run, or a study for its latest run.")] = None,
+    run: Annotated[str | None, typer.Argument(help=RUN_HELP)] = None,
     out: Out = None,
     store: StoreUri = None,
 ) -> None:
@@ -64,6 +70,44 @@ def report(
     found = record.find_run(opened, run)
     with Logger(opened, out_folder(out)) as logger:
         rebuild(found, opened, out_folder(out), logger)
+
+
+def compare(first: RunName, second: RunName, out: Out = None, store: StoreUri = None) -> None:
+    """Show the settings in which two runs differ, and the paired differences in their scores."""
+    from study.plan.record import find_run
+    from study.report.comparison import comparison_tables
+    from study.report.runs import Run
+    from study.store.places import open_store
+
+    opened = open_store(out, store)
+    runs = [Run(find_run(opened, name), opened) for name in (first, second)]
+    for table in comparison_tables(*runs):
+        table.print()
+
+
+def audio(
+    run: RunName,
+    folder: Annotated[str, typer.Argument(help="Where the WAV files go.")],
+    split: Annotated[
+        list[str] | None, typer.Option(help="A test set.", show_default="every one")
+    ] = None,
+    method: Annotated[
+        list[str] | None, typer.Option(help="A method or a system.", show_default="every one")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="As in results.csv.", show_default="the first")
+    ] = None,
+    out: Out = None,
+    store: StoreUri = None,
+) -> None:
+    """Write a run's test mixtures, references and outputs as audio files."""
+    from study.commands.audio import write_audio
+    from study.plan.record import find_run
+    from study.store.places import open_store
+
+    opened, path = open_store(out, store), expand_home(folder)
+    count = write_audio(find_run(opened, run), opened, path, split or [], method or [], seed)
+    print(f"Wrote {count:,} files to {path}")
 
 
 def stage(

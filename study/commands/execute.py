@@ -11,6 +11,7 @@ from typing import NamedTuple
 from study.console import describe_bytes, say
 from study.corpus.clips import Corpus
 from study.errors import BadInput
+from study.metrics import check_ready, metrics_named
 from study.plan.reads import Reads
 from study.plan.record import Failure, Record, Result
 from study.report.folder import report_folder
@@ -44,7 +45,7 @@ def execute(
     spec = reads.spec
     began = time.monotonic()
     run = provenance.new_run_name()
-    report_folder(out, study)  # refuses now what it would refuse at the end
+    report_folder(out, spec.name or study)  # refuses now what it would refuse at the end
     store.check_format(create=not dry_run)
 
     with ExitStack() as held:
@@ -67,6 +68,9 @@ def execute(
                 f"{describe_bytes(free)} free. See `nytt store clean`, or choose another --store"
             )
         rehearse((s for key, s in schedule.stages.items() if key in schedule.unfinished), cluster)
+        names = [*spec.metrics, *(spec.dev_metrics or [])]
+        check_ready(names, spec.whisper)
+        metrics = metrics_named(names)
         summary, commit = corpus.summary(), provenance.source_commit()
 
         def record() -> Record:
@@ -82,7 +86,11 @@ def execute(
                 versions=provenance.versions(),
                 stage_versions=VERSIONS,
                 hardware=cluster.nodes,
-                reads={name: reads.settings_of(name) for name in {r.method for r in results}},
+                reads={
+                    name: reads.settings_of(name)
+                    for name in {r.method for r in results if not r.missing}
+                },
+                lower_is_better=[m.name for m in metrics if not m.higher_is_better],
                 seconds=time.monotonic() - began,
                 precision=sorted({c.training.precision for c in configs if isinstance(c, Train)}),
                 stages=schedule.counts(),

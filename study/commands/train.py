@@ -15,7 +15,7 @@ from study.errors import BadInput
 from study.outputs import Origin, OutputFolder
 from study.paths import expand_home
 from study.plan.load import build_spec
-from study.plan.parts import method_named, task_of
+from study.plan.parts import task_of
 from study.plan.reads import Reads
 from study.plan.record import Record, Result
 from study.plan.results import result_of
@@ -33,7 +33,7 @@ from study.tasks.enhancement import Enhancement
 
 FAMILY = "given"
 METHODS = ("fast_iter_nytt", "iter_nytt", "nytt")
-RUN_SETTINGS = ("title", "description", "preset", "methods", "resources")
+RUN_SETTINGS = ("title", "description", "task", "preset", "methods", "resources")
 BANDS_AN_OCTAVE = 24  # added to a banded model for each doubling of the rate past 16 kHz
 # SNR_y reaches higher than in any study, since a model that never sees clean input harms it.
 BASE = {"title": "A model from your own recordings", "fast": {"snr_y": {"low": -5, "high": 15}}}
@@ -116,7 +116,9 @@ def train(
 
     def design(cluster: Cluster) -> Sweep:
         planner = kind(spec, corpus, cluster.auto_precision())
-        finals = [method_named(method).trainings(planner, recipe, s)[-1] for s in range(seeds)]
+        finals = [
+            spec.method(method, planner).trainings(planner, recipe, s)[-1] for s in range(seeds)
+        ]
         results = [result_of(planner, recipe, final, s, {}) for s, final in enumerate(finals)]
         check = inspect(finals[0].model, planner.speech("validation"), noise_given=bool(added))
         return Sweep(results, {"check": check})

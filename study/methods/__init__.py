@@ -10,6 +10,7 @@ from study.methods import (
     mixit,
     noise2noise,
     nytt,
+    pretrained,
     remixit,
     snmf,
     traces,
@@ -18,7 +19,18 @@ from study.methods.method import Method
 
 # In the order of the tables.
 FILES = (
-    *(ctt, noise2noise, mixit, nytt, iter_nytt, remixit, fast_iter_nytt, few_clean, traces),
+    *(
+        pretrained,
+        ctt,
+        noise2noise,
+        mixit,
+        nytt,
+        iter_nytt,
+        remixit,
+        fast_iter_nytt,
+        few_clean,
+        traces,
+    ),
     *(snmf, dnn, ideal_mask),
 )
 METHODS: dict[str, Method] = {method.name: method for file in FILES for method in file.METHODS}

@@ -30,10 +30,11 @@ class Method:
     task: type[Task] = Enhancement  # the tasks that it serves
     settings: type[Recipe] = Recipe  # with those that it adds
     note: str = ""  # goes on from the label, under a table
+    given_name: str = ""
 
     @property
     def name(self) -> str:
-        return self.plan.__name__
+        return self.given_name or self.plan.__name__
 
     def trainings(self, task: Task, recipe: Recipe, seed: int) -> list[Trained]:
         """The models that are reported, in the order that they are made."""

@@ -8,7 +8,7 @@ from study.tasks.denoising import Denoising, Noises
 
 def remixit(task: Denoising, recipe: Noises, seed: int) -> Trained:
     noisy = task.noisy_targets(recipe)
-    teacher = nytt(task, recipe, seed).model
+    teacher = task.starting_model(recipe, seed) or nytt(task, recipe, seed).model
     recipe = recipe.with_training(loss="snr")
     model = task.train(
         recipe, noisy, NOTHING, seed, iteration=2, start=teacher, objective="remixit"
@@ -16,4 +16,8 @@ def remixit(task: Denoising, recipe: Noises, seed: int) -> Trained:
     return Trained(model, noisy)
 
 
-METHODS = [Method(remixit, "RemixIT", Denoising, note="starts from the NyTT model")]
+METHODS = [
+    Method(
+        remixit, "RemixIT", Denoising, note="starts from the NyTT model, unless another is given"
+    )
+]

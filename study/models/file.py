@@ -6,17 +6,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.torch import load_file, save
 
-from study.arrays import MAX_RATE
-from study.errors import BadInput
-from study.models import ARCHITECTURES, model_settings
 from study.models.base import Enhancer
-from study.models.settings import ModelSettings, PluginSettings
-
-FORMAT = 1
-MAX_OUTPUTS = 8
+from study.models.header import FORMAT, named, read_header
+from study.models.settings import PluginSettings
 
 
 def model_bytes(model: Enhancer, notes: Mapping[str, object] | None = None) -> bytes:
@@ -41,39 +35,18 @@ def save_model(path: Path, model: Enhancer) -> None:
 
 
 def load_model(path: Path | str, plugin: str | None = None) -> Enhancer:
-    """A plug-in's model loads only if the caller names the plug-in: a file never chooses code."""
-    try:
-        with safe_open(path, "pt") as file:
-            about = json.loads((file.metadata() or {})["nytt"])
-            weights = {name: file.get_tensor(name) for name in list(file.keys())}
-        if about["format"] != FORMAT:
-            raise BadInput(f"{path}: has model format {about['format']}; upgrade nytt-study")
-        name = about["architecture"]
-        if about.get("plugin") and not plugin:
-            raise BadInput(f"{path}: needs the code of its plug-in; give --plugin FILE.py:{name}")
-        if not about.get("plugin") and name not in ARCHITECTURES:
-            raise BadInput(f"{path}: has the architecture '{name}'; upgrade nytt-study")
-        settings = model_settings(
-            {**about["settings"], "name": plugin if about.get("plugin") else name}
-        )
-        rate, outputs = about["sample_rate"], about.get("outputs", 1)
-        _check_size(settings, rate, outputs, sum(w.numel() for w in weights.values()))
+    """A plug-in's model needs `plugin`, the name of its code."""
+    header = read_header(path, plugin)
+    settings = header.settings
+    with named(path):
+        weights = load_file(path)
+        held = sum(weight.numel() for weight in weights.values())
+        # Before anything is built, or a small file could ask for all the memory there is.
+        needed = 0 if isinstance(settings, PluginSettings) else settings.weights(header.sample_rate)
+        if needed > 4 * held + 1e4:
+            raise ValueError(f"its settings need far more than the {held:,} weights that it holds")
         with torch.random.fork_rng(devices=[]):
-            model = settings.build(rate, outputs)
+            model = settings.build(header.sample_rate, header.outputs)
         model.load_state_dict(weights)
-        # A file from before 0.3.0 does not say. Demucs was the model for declipping.
-        model.per_channel = bool(about.get("per_channel", name == "demucs"))
-    except FileNotFoundError:
-        raise BadInput(f"{path}: no such file") from None
-    except (SafetensorError, OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
-        cause = " ".join(str(error).split())[:200]
-        raise BadInput(f"{path}: not a nytt-study model, or a damaged one ({cause})") from None
+    model.per_channel = header.per_channel
     return model.eval()
-
-
-def _check_size(settings: ModelSettings, sample_rate: int, outputs: int, held: int) -> None:
-    """Before anything is built, or a small file could ask for all the memory there is."""
-    if not (0 < sample_rate <= MAX_RATE and 0 < outputs <= MAX_OUTPUTS):
-        raise ValueError(f"it names a rate of {sample_rate} Hz and {outputs} outputs")
-    if not isinstance(settings, PluginSettings) and settings.weights(sample_rate) > 4 * held + 1e4:
-        raise ValueError(f"its settings need far more than the {held:,} weights that it holds")

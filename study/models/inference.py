@@ -67,6 +67,12 @@ def _input(model: Enhancer, signals: Audio) -> Tensor:
 
 def enhance(model: Enhancer, samples: Audio, sample_rate: int) -> Audio:
     """An utterance goes through whole; a longer signal in cross-faded chunks."""
+    if sample_rate != model.sample_rate:
+        from study.audio.files import resample  # the core does without its libraries
+
+        padded = np.pad(samples, (0, sample_rate // model.sample_rate + 2))  # against rounding
+        out = enhance(model, resample(padded, sample_rate, model.sample_rate), model.sample_rate)
+        return resample(out, model.sample_rate, sample_rate)[: len(samples)]
     left = samples
 
     def read(count: int) -> Audio:

@@ -33,6 +33,10 @@ class ModelSettings:
         """Roughly, for the plan's estimate of time."""
         return 1e8
 
+    def pace(self, sample_rate: int) -> float:
+        """Roughly, the seconds of one core for a second of audio."""
+        return 1.5e-4 + 3e-11 * self.multiplies_per_s(sample_rate)
+
 
 @dataclass(frozen=True)
 class Framed(ModelSettings):

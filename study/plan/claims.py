@@ -6,6 +6,7 @@ from typing import Any
 
 from study.errors import BadInput, suggest
 from study.plan.spec import Claim, Spec
+from study.plugins import short_name
 from study.tasks.recipe import Recipe
 from study.tasks.task import Task
 
@@ -38,6 +39,7 @@ def _checked(claim: Claim, grids: list[Grid], task: Task) -> Claim:
 
     def label(key: str, value: Any) -> str:
         choices = _values(key, claim, grids)
+        value = short_name(value) if key == "method" and isinstance(value, str) else value
         if isinstance(value, str) and value in [*choices, *varied, "test_noise"]:
             return value
         with suppress(BadInput):
@@ -45,13 +47,16 @@ def _checked(claim: Claim, grids: list[Grid], task: Task) -> Claim:
         require(key, value, choices)
         return str(value)
 
-    planned = [name for spec in specs for name in spec.planned_methods]
+    planned = [name for spec in specs for name in [*spec.planned_methods, *spec.baselines]]
     planned += ["nytt"] if "iter_nytt" in planned else []  # its first iteration
     for method in claim.methods:
         # `--set controls=true` adds the control to any study.
-        require("method", method, ["unprocessed", "nytt_control", *planned])
-    for metric in claim.metrics or []:
-        require("metric", metric, [name for spec in specs for name in spec.metrics])
+        require("method", method, ["nytt_control", *planned])
+    margins = claim.margin if isinstance(claim.margin, dict) else {}
+    for metric in [*(claim.metrics or []), *(claim.primary or []), *margins]:
+        require("metric", metric, [short_name(name) for spec in specs for name in spec.metrics])
+    if claim.split.startswith("test"):
+        require("split", claim.split, task.evaluation_sets(grids[0][1][0]))
     for key in [claim.axis, *claim.more_where]:
         require("the axis", key, sorted(varied))
     labelled = {

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from itertools import product
 
 from study.errors import BadInput
-from study.plan.parts import method_named
 from study.plan.reads import Reads
-from study.plan.results import Axes, PlannedResult, result_of, unprocessed
+from study.plan.results import Axes, PlannedResult, baseline, result_of
 from study.plan.spec import Spec
-from study.tasks.recipe import PLUGIN_KEYS, Recipe
-from study.tasks.task import Lacking, Task
+from study.tasks.recipe import PATH_KEYS, Recipe
+from study.tasks.task import DRAW_STRIDE, Lacking, Task
 
 MAX_TRAININGS = 50_000
 SAMPLED_VALUES = 8
@@ -21,6 +20,7 @@ def grid_cells(spec: Spec, task: Task) -> list[Recipe]:
     axes = {key: task.axis_values(key, values) for key, values in spec.grid.items()}
     cases = [{**(case or {}), "case": name} for name, case in spec.cases.items()] or [{}]
     count = math.prod(map(len, axes.values())) * len(cases) * spec.seeds * spec.iterations
+    count *= spec.draws
     if count > MAX_TRAININGS:
         raise BadInput(f"grid: {count:,} trainings are past the limit of {MAX_TRAININGS:,}")
     points = (dict(zip(axes, point, strict=True)) for point in product(*axes.values()))
@@ -35,7 +35,7 @@ def grid_cells(spec: Spec, task: Task) -> list[Recipe]:
 
 def _name_plugins_apart(cells: list[Recipe]) -> None:
     """Tables show a plug-in's file without its folder, unless two files have one name."""
-    named = {(key, cell.value(key), cell.label(key)) for cell in cells for key in PLUGIN_KEYS}
+    named = {(key, cell.value(key), cell.label(key)) for cell in cells for key in PATH_KEYS}
     if len({(key, label) for key, _, label in named}) < len(named):
         for cell in cells:
             cell.show_folders()
@@ -62,36 +62,39 @@ def grid_results(spec: Spec, cells: list[Recipe], task: Task, reads: Reads) -> l
         if key != "case":
             return reads.by(method, key)
         in_cases = (key for case in spec.cases.values() for key in case or {})
-        return method != "unprocessed" or any(
+        return method not in spec.baselines or any(
             k not in keys and reads.by(method, k) for k in in_cases
         )
 
     def add(method: str, cell: Recipe, seed: int) -> None:
-        if method == "unprocessed":
+        if method in spec.baselines:
             axes = axes_of(method, cell)
-            results[method, *axes.values()] = unprocessed(task, cell, axes)
+            if (method, *axes.values()) not in results:
+                results[method, *axes.values()] = baseline(spec, task, method, cell, axes)
             return
-        chain = method_named(method).trainings(task, cell, seed)
+        chain = spec.method(method, task).trainings(task, cell, seed)
         for trained in chain[1:][-1:] if cell.switches else chain:
             axes = axes_of(trained.method, cell)
             identity = (trained.method, trained.iteration, seed, *axes.values())
             if identity not in results:
                 results[identity] = result_of(task, cell, trained, seed, axes)
 
-    for method, cell, seed in _work(spec, cells):
+    for method, cell, seed in _work(spec, cells, task.draw):
         try:
             add(method, cell, seed)
         except Lacking as reason:
             axes = axes_of(method, cell)
-            results[method, *axes.values()] = PlannedResult(method, axes, {}, missing=str(reason))
+            results[method, *axes.values()] = PlannedResult(
+                method, axes, {}, draw=task.draw, missing=str(reason)
+            )
     if all(result.missing for result in results.values()):
         raise BadInput(f"nothing can be run: {next(iter(results.values())).missing}")
     return list(results.values())
 
 
-def _work(spec: Spec, cells: list[Recipe]) -> Iterator[tuple[str, Recipe, int]]:
-    yield from (("unprocessed", cell, 0) for cell in cells)
+def _work(spec: Spec, cells: list[Recipe], draw: int) -> Iterator[tuple[str, Recipe, int]]:
+    yield from ((name, cell, 0) for name, cell in product(spec.baselines, cells))
     methods = spec.planned_methods
-    for cell, seed in product(cells, range(spec.seeds)):
+    for cell, seed in product(cells, range(DRAW_STRIDE * draw, DRAW_STRIDE * draw + spec.seeds)):
         # Until it switches, a schedule is another cell.
         yield from ((m, cell, seed) for m in (["iter_nytt"] if cell.switches else methods))

@@ -7,9 +7,10 @@ from typing import Any
 
 from study import plugins, yamlfile
 from study.console import say
+from study.corpus.datafile import DataFile
 from study.errors import BadInput, suggest
 from study.paths import SHIPPED, expand_home
-from study.plan.parts import task_of
+from study.plan.parts import task_named, task_of
 from study.plan.presets import choose_model, defaults, shipped
 from study.plan.recipe import assign
 from study.plan.spec import Given, Spec
@@ -19,7 +20,7 @@ Change = tuple[list[str], Any]
 
 
 def load_spec(study: str, options: dict[str, Any], overrides: list[str]) -> tuple[str, Spec]:
-    """A study's name and checked spec. `options` holds preset, data and seeds, where given."""
+    """A study's name and checked spec. `options` holds settings that have options of their own."""
     path = shipped().get(study) or expand_home(study)
     if not path.is_file() and path.suffix.lower() not in (".yaml", ".yml"):
         raise BadInput(f"no study '{study}'. {suggest(study, shipped())}")
@@ -35,17 +36,19 @@ def build_spec(
     changes = [([key], value) for key, value in options.items() if value is not None]
     changes += [_parse_override(override) for override in overrides]
     given = {".".join(keys): value for keys, value in changes}
+    _refuse_misplaced([*content, *given])
     preset = str(given.get("preset", content.get("preset", "quick")))
     task = str(given.get("task", own_task := content.get("task", "denoising")))
+    of_task = defaults("task", task_named(task).name)
 
     settings: dict[str, Any] = Spec().model_dump(mode="json") | {"model": {}}
-    for layer in (defaults("preset", preset), defaults("task", task)):
+    for layer in (defaults("preset", preset), of_task):
         _lay(settings, _for_preset(layer, preset, source), preset)
     usual = yamlfile.check(Spec, settings, source)
     _lay(settings, parts := _for_preset(content, preset, source), preset)
     if task != own_task:  # the file's axes, and the paper's values, were meant for another task
         settings["published"] = None
-        for key in sorted(defaults("task", task)):
+        for key in sorted(of_task):
             for axis in _pin(settings, key):
                 say(f"{axis} is not varied, since its values are not for {task}")
     choose_model(settings, given, preset)
@@ -55,6 +58,9 @@ def build_spec(
         fixed_axes += _pin(settings, ".".join(keys))
     spec = yamlfile.check(Spec, settings, f"{source} with --set" if overrides else source)
 
+    _refuse_misplaced(spec.varied)
+    if "corpus.train" in spec.varied:
+        raise BadInput("corpus.train cannot be varied; `train_size` is the axis for that")
     spec.check_against(task_of(spec))
 
     def as_written() -> Spec:
@@ -67,11 +73,22 @@ def build_spec(
         # Fixing an axis has an effect even where the setting has none: it drops rows.
         tuple(key for key in set_here if key not in fixed_axes),
         # A search's winner lists every setting, and those that are idle are at their defaults.
-        (*(key for key in in_file if spec.value(key) != usual.value(key)), *spec.varied),
+        (
+            *(key for key in in_file if spec.value(key) not in (None, usual.value(key))),
+            *spec.varied,
+        ),
         as_written,
         task_changed=task != own_task,
     )
     return spec
+
+
+def _refuse_misplaced(keys: list[str]) -> None:
+    for name in {key.partition(".")[0].strip() for key in keys} & set(DataFile.model_fields):
+        raise BadInput(
+            f"{name} belongs in the data file (--data), not in a study. To score the same models "
+            "in other noise too, add it there under `tests`, as `tests: {home: {noise: FOLDER}}`"
+        )
 
 
 def _lay(settings: dict[str, Any], parts: list[dict[str, Any]], preset: str) -> None:
@@ -100,22 +117,28 @@ def _for_preset(layer: dict[str, Any], preset: str, source: str) -> list[dict[st
     return [{k: v for k, v in layer.items() if k != "presets"}, sections.get(preset, {})]
 
 
-def _anchor(value: Any, folder: Path) -> Any:
-    """Makes the files of plug-ins absolute, wherever they are named."""
+def _anchor(value: Any, folder: Path, key: str = "") -> Any:
+    """Makes the files of plug-ins and models absolute, wherever they are named."""
     if isinstance(value, dict):
         prose = ("title", "description", "text")
-        return {k: v if k in prose else _anchor(v, folder) for k, v in value.items()}
+        return {k: v if k in prose else _anchor(v, folder, f"{key}.{k}") for k, v in value.items()}
     if isinstance(value, list):
-        return [_anchor(item, folder) for item in value]
-    named = isinstance(value, str) and re.fullmatch(r".+\.py:\w+", value)
-    return plugins.anchored(value, folder) if named else value
+        return [_anchor(item, folder, key) for item in value]
+    if not isinstance(value, str):
+        return value
+    if re.fullmatch(r".+\.py:\w+", value):
+        return plugins.anchored(value, folder)
+    is_model = key.endswith(".training.start") or key.startswith(".systems.")
+    if is_model and not re.fullmatch(r"[\w.]+:\w+", value):
+        return str(folder.absolute() / expand_home(value))
+    return value
 
 
 def _parse_override(override: str) -> Change:
     key, equals, text = override.partition("=")
     if not equals or not key.strip():
         raise BadInput(f"--set {override}: expected KEY=VALUE")
-    return _path(key), _anchor(yamlfile.parse(text, f"--set {key}"), Path())
+    return _path(key), _anchor(yamlfile.parse(text, f"--set {key}"), Path(), f".{key.strip()}")
 
 
 def _path(key: str) -> list[str]:

@@ -8,9 +8,8 @@ from typing import Any, NoReturn, TypeVar
 from pydantic import BaseModel
 
 from study.degradations.snr import Uniform
-from study.plan.parts import method_named
 from study.plan.recipe import FullRecipe
-from study.plan.results import result_of, unprocessed
+from study.plan.results import baseline, result_of
 from study.plan.spec import Spec
 from study.tasks.recipe import Recipe
 from study.tasks.task import Lacking, Task
@@ -81,23 +80,23 @@ class Reads:
     def _changes(self, method: str, number: int, key: str) -> bool:
         recipe, task, path = self.recipes[number], self.task, key.split(".")
         if (method, number) not in self._usual:
-            self._usual[method, number] = _stage_keys(task, method, recipe)
+            self._usual[method, number] = _stage_keys(self.spec, task, method, recipe)
         try:
             if path[0] in FullRecipe.model_fields:
                 recipe = spoilt(recipe, path)
             else:
                 task = self._plan(spoilt(self.spec, path))
-            return _stage_keys(task, method, recipe) != self._usual[method, number]
+            return _stage_keys(self.spec, task, method, recipe) != self._usual[method, number]
         except Exception:  # whatever was raised, the value was used
             return True
 
 
-def _stage_keys(task: Task, method: str, recipe: Recipe) -> list[str] | None:
+def _stage_keys(spec: Spec, task: Task, method: str, recipe: Recipe) -> list[str] | None:
     try:
-        if method == "unprocessed":
-            result = unprocessed(task, recipe, {})
+        if method in spec.baselines:
+            result = baseline(spec, task, method, recipe, {})
         else:
-            trained = method_named(method).trainings(task, recipe, 0)[-1]
+            trained = spec.method(method, task).trainings(task, recipe, 0)[-1]
             result = result_of(task, recipe, trained, 0, {})
     except Lacking:
         return None

@@ -23,6 +23,7 @@ class Result(Schema):
     method: str
     iteration: int | None
     seed: int | None
+    draw: int = 0
     axes: Axes
     final: bool  # false for an iteration that only leads to another
     model: str | None
@@ -53,7 +54,7 @@ class Trial(Schema):
     params: Params
     recipe: FullRecipe
     state: TrialState
-    scores: list[list[float]]  # by iteration, then objective
+    scores: list[list[float]]  # by iteration, then objective; times the sign that makes more better
 
 
 class DataCondition(Schema):
@@ -81,6 +82,7 @@ class Record(Schema):
     stage_versions: dict[str, int]
     hardware: list[Hardware]
     reads: dict[str, list[str]] = Field(default_factory=dict)  # the settings of each method
+    lower_is_better: list[str] = Field(default_factory=list)  # metrics
     seconds: float
     precision: list[str]
     stages: dict[str, dict[str, int]]  # by kind, how many were planned, computed and so on
@@ -105,6 +107,14 @@ class Record(Schema):
             jobs[key] = job | {"kind": kind, "config": config, "paths": [], "plugins": {}}
         return stored | {"jobs": jobs}
 
+    @property
+    def folder_name(self) -> str:
+        return self.config.name or self.study
+
+    def sign(self, metric: str) -> int:
+        """What a score is multiplied by, for more to be better."""
+        return -1 if metric in self.lower_is_better else 1
+
     def added_families(self, n_add: str) -> list[str]:
         """The one or two families that a value of `n_add` stands for."""
         return schedule_of(n_add, {p.source.removeprefix("noise: ") for p in self.corpus.parts})
@@ -117,11 +127,11 @@ def past_runs(store: Store) -> list[Record]:
 
 
 def find_run(store: Store, name: str) -> Record:
-    """A run by its name, or the latest run of a study."""
+    """A run by its name, or the latest run of a study or of a name that was given."""
     known = []
     for run in reversed(store.names("runs")):
         if stored := store.get(f"runs/{run}"):
-            known += [stored["study"], run]
+            known += [stored["config"].get("name") or run, stored["study"], run]
             if name in known:
                 return Record.model_validate(stored)
     hint = suggest(name, dict.fromkeys(known)) if known else ""

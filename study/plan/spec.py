@@ -1,15 +1,18 @@
 """The study file. docs/studies.md describes each key."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
 
 from study import plugins
 from study.errors import BadInput, suggest
 from study.methods import METHODS
+from study.methods.method import Method as Planner
+from study.metrics import expand, metrics_named
 from study.plan.parts import method_named
 from study.plan.presets import choose_model
 from study.plan.recipe import FullRecipe, assign, settings_of
@@ -22,7 +25,7 @@ from study.yamlfile import Schema, as_list, check
 
 
 def _known_method(name: str) -> str:
-    if name not in METHODS and name != "unprocessed":
+    if name not in METHODS and name != "unprocessed" and not plugins.is_plugin(name):
         raise ValueError(f"there is no method '{name}'. {suggest(name, METHODS)}")
     return name
 
@@ -32,7 +35,10 @@ Figure = Literal[
     "heat_map", "by_input_snr", "loss_curves", "iterations", "sweep", "spectrograms", "noise_map"
 ]
 Names = Annotated[list[str], BeforeValidator(as_list)]
-Preset = Literal["smoke", "quick", "paper"]
+ShortNames = Annotated[
+    Names, AfterValidator(lambda names: [plugins.short_name(name) for name in expand(names)])
+]
+Preset = Literal["smoke", "quick", "standard", "paper"]
 Methods = Annotated[list[Method], BeforeValidator(as_list), Field(min_length=1)]
 Values = Annotated[list[Any], BeforeValidator(as_list), Field(min_length=1)]
 
@@ -53,16 +59,21 @@ class Claim(Schema):
 
     name: str
     text: str
-    methods: Methods
+    methods: ShortNames
     axis: str
     equals: Any  # a value, another axis, or test_noise
-    expect: Literal["higher", "lower"] = "higher"
+    expect: Literal["better", "worse", "higher", "lower"] = "better"
     against: Values | None = None  # by default, every other value
     hold: Names = Field(default_factory=list)
     where: dict[str, Values] = Field(default_factory=dict)
     more_where: dict[str, Values] = Field(default_factory=dict)  # the effect there, less elsewhere
-    split: Literal["test", "train", "targets"] = "test"
-    metrics: Metrics | None = None
+    split: str = Field(
+        default="test", pattern="^(test.*|train|targets)$"
+    )  # `test` is every test set
+    metrics: ShortNames | None = None
+    family: str = ""  # claims whose verdicts are corrected together; a name gives them a table
+    primary: ShortNames | None = None  # the metrics that count in the family; by default its first
+    margin: PositiveFloat | dict[str, PositiveFloat] | None = None  # a smaller effect is negligible
     show_targets: bool = False
     show_each: bool = False  # a table of the effect in each group of cells
     optional: bool = False  # its cells come only with other settings
@@ -128,12 +139,15 @@ class Given:
 
 
 class Spec(Conditions, FullRecipe):
+    name: str = Field(default="", pattern=r"^(\w[\w .+=-]*)?$")  # of the run
     title: str = ""
     description: str = ""
     preset: Preset = "quick"
     data: str | None = None
     seeds: int = Field(default=1, ge=1, le=1000)
     methods: Methods = Field(default=["ctt", "nytt", "iter_nytt"])
+    systems: dict[str, str] = Field(default_factory=dict)  # functions or model files, by name
+    draws: int = Field(default=1, ge=1, le=1000)
     controls: bool = False
     grid: dict[str, Values] = Field(default_factory=dict)
     cases: dict[str, dict[str, Any] | None] = Field(default_factory=dict)
@@ -164,9 +178,20 @@ class Spec(Conditions, FullRecipe):
     @property
     def planned_methods(self) -> list[str]:
         if self.search:
-            return [self.searched_method]
-        methods = [method for method in self.methods if method != "unprocessed"]
+            return [plugins.short_name(self.searched_method)]
+        methods = [plugins.short_name(name) for name in self.methods if name != "unprocessed"]
         return methods + (["nytt_control"] if self.controls else [])
+
+    @property
+    def baselines(self) -> list[str]:
+        """What is scored without being trained."""
+        return ["unprocessed", *self.systems]
+
+    def method(self, name: str, task: Task) -> Planner:
+        """By the name that tables give it."""
+        whole = next((text for text in self.methods if plugins.short_name(text) == name), name)
+        found: Planner = task.once(("method", whole), lambda: method_named(whole))
+        return found
 
     @property
     def dev_metrics(self) -> list[str] | None:
@@ -191,13 +216,23 @@ class Spec(Conditions, FullRecipe):
         """Refuse parts that do not go together. A record's spec is read without this."""
         if (self.grid or self.cases) and self.search:
             raise BadInput("give either grid or search, not both")
-        for name in self.planned_methods:
-            if not issubclass(task, method_named(name).task):
-                raise BadInput(f"methods: {name} does not apply to {self.degradation or self.task}")
-        if not task.has_two_sources and (unusable := {"sir", "sar"} & set(self.metrics)):
-            raise BadInput(
-                f"metrics: {unusable.pop()} needs two speakers, so only separation has it"
-            )
+        if self.name.lower() in ("store", "cache", "mlartifacts", "mlflow.db"):
+            raise BadInput(f"name: '{self.name}' is taken, in the folder of results")
+        if self.search and self.draws > 1:
+            raise BadInput("draws: a search has one. Run its winner.yaml over several")
+        own = [plugins.short_name(text) for text in self.methods if plugins.is_plugin(text)]
+        names = Counter([*METHODS, *own, *self.baselines])
+        if twice := [name for name, count in names.items() if count > 1]:
+            raise BadInput(f"methods and systems: '{twice[0]}' is taken; choose another name")
+        for text in [*self.methods, *(["nytt_control"] if self.controls else [])]:
+            planned = plugins.short_name(text) in self.planned_methods
+            if planned and not issubclass(task, method_named(text).task):
+                raise BadInput(f"methods: {text} does not apply to {self.degradation or self.task}")
+        for metric in metrics_named([*self.metrics, *(self.dev_metrics or [])]):
+            if metric.needs_other and not task.has_two_sources:
+                raise BadInput(
+                    f"metrics: {metric.name} needs two speakers, so only separation has it"
+                )
         if self.advice and not ("n_add" in task.axes and "nytt" in self.planned_methods):
             raise BadInput("advice: needs a denoising grid whose methods include nytt")
         facts = {"method", "iteration", "n_add_first", "n_add_last", *FullRecipe.model_fields}

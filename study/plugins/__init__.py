@@ -38,6 +38,17 @@ def is_plugin(name: str) -> bool:
     return ":" in name
 
 
+def short_name(name: str) -> str:
+    """What tables call it. A name that is no plug-in's comes back as it is."""
+    return name.rpartition(":")[2]
+
+
+def name_of(function: Any) -> str:
+    """The name by which a worker finds a function."""
+    within = function.__globals__
+    return f"{within['__name__' if within['__package__'] else '__file__']}:{function.__name__}"
+
+
 def anchored(name: str, folder: Path) -> str:
     """The name with a relative file made absolute. Anything else comes back as it is."""
     place, _, attribute = name.rpartition(":")

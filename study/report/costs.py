@@ -19,7 +19,7 @@ def _spent(run: Run, model: str) -> tuple[float, float]:
     for key in lineage(run, model):
         kind = run.record.jobs[key].kind
         if kind == "train":
-            history, manifest = run.document(key, "history.json"), run.store.manifest(key)
+            history, manifest = run.history(key), run.store.manifest(key)
             taken = history["curve"][-1]["step"]
             timed = max(taken - history["resumed_at"], 1)  # a resumed training timed only its end
             steps += taken
@@ -33,7 +33,8 @@ def _spent(run: Run, model: str) -> tuple[float, float]:
 
 def _best_epoch(run: Run, model: str) -> float | None:
     """A round of Fast IterNyTT counts on from the rounds before it."""
-    if "epoch_steps" not in (history := run.document(model, "history.json")):
+    history = run.history(model)
+    if "epoch_steps" not in history:
         return None
     offset = step_offset_of(run.record.jobs[model])
     return float((offset + history["best_step"]) / history["epoch_steps"])

@@ -57,7 +57,7 @@ def examples(run: Run) -> list[Example]:
                 found.append(Example(title, describe(plain.axes), flac))
         for cell in run.cells:
             first, own = cell.results[0], plain.axes.items() <= cell.axes.items()
-            shown = own and cell.final and cell.method != "unprocessed" and "test" in first.scores
+            shown = own and cell.final and cell.method != "unprocessed" and cell.has("test")
             if (
                 shown
                 and models < MAX_MODELS

@@ -9,7 +9,7 @@ from filelock import FileLock
 from study.digests import digest_file
 from study.outputs import MANIFEST, Origin, OutputFolder
 
-ALWAYS = ("report.html", "run.json", "results.csv", "utterances.csv", "models.csv")
+ALWAYS = ("report.html", "run.json", "results.csv", "utterances.csv", "claims.csv", "models.csv")
 
 
 def report_folder(out: Path, study: str) -> OutputFolder:

@@ -116,7 +116,7 @@ def _loss_curves(run: Run) -> Chart:
     for axes, condition in zip(grid, conditions, strict=True):
         for cell, look in _lines(run, condition):
             key = str(cell.results[0].model)
-            if curve := (run.document(key, "history.json") or {}).get("curve"):
+            if curve := run.history(key).get("curve"):
                 steps = [point["step"] for point in curve]
                 train, held = (
                     np.array([p.get(k, p["train"]) for p in curve]) for k in ("train", "validation")

@@ -46,7 +46,7 @@ def print_plan(
 
 def runs_table(records: list[Record], uri: str) -> Table:
     rows = [
-        [r.run, r.study, r.preset, r.corpus.name]
+        [r.run, r.study + (f" ({r.config.name})" if r.config.name else ""), r.preset, r.corpus.name]
         + [str(r.stages["train"][fate]) for fate in ("planned", "failed")]
         for r in records
     ]

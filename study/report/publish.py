@@ -10,7 +10,9 @@ import jinja2
 from study.console import say
 from study.plan.record import Record
 from study.report import charts
-from study.report.claims import claim_tables
+from study.report.claim_charts import claim_charts
+from study.report.claim_tables import claim_tables
+from study.report.claims import tested_claims
 from study.report.corpus import corpus_table
 from study.report.costs import cost_tables
 from study.report.examples import Example, examples
@@ -56,12 +58,12 @@ def publish(record: Record, store: Store, out: Path) -> tuple[bool, dict[str, by
     files["run.json"] = json.dumps(
         {**summary, "devices": devices, "files": list(files)}, indent=1
     ).encode()
-    write_report(out, record.study, files)
+    write_report(out, record.folder_name, files)
 
     for table in tables:
         if table.in_terminal:
             table.print()
-    print(f"Report: {out / record.study / 'report.html'}")
+    print(f"Report: {out / record.folder_name / 'report.html'}")
     if failed:
         say(f"{failed} scores failed; utterances.csv gives the reasons")
     return not failed, files
@@ -75,7 +77,8 @@ def _devices(record: Record, store: Store) -> dict[str, int]:
 
 def _study(record: Record, store: Store) -> Content:
     run = Run(record, store)
-    files = sheets(run)
+    tested = tested_claims(run)
+    files = sheets(run, tested)
     if record.search:
         from study.report.search import search_tables, winner_files
         from study.report.search_charts import search_charts
@@ -83,8 +86,13 @@ def _study(record: Record, store: Store) -> Content:
         tables, figures = search_tables(run), search_charts(run)
         files |= winner_files(run)
     else:
-        tables = [*grid_tables(run), *claim_tables(run), *cost_tables(run), *noise_tables(run)]
-        figures = grid_charts(run)
+        tables = [
+            *grid_tables(run),
+            *claim_tables(run, tested),
+            *cost_tables(run),
+            *noise_tables(run),
+        ]
+        figures = [*claim_charts(tested), *grid_charts(run)]
     scores = {key for result in record.results for key in result.scores.values()}
     failed = sum(mean.failed for key in scores for mean in run.means(key).values())
     return tables, figures, examples(run), files, failed

@@ -1,8 +1,13 @@
 """A paper's own table, and which of its cells stands beside each of ours."""
 
+import pandas as pd
+
+from study.metrics import LABELS
+from study.plugins import short_name
 from study.report.runs import Axes, Cell, Run
 
 PublishedCell = tuple[str, Axes, dict[str, float]]
+FEWEST_RANKED = 4
 
 
 def published_cells(run: Run, split: str = "test") -> tuple[list[PublishedCell], str]:
@@ -12,8 +17,8 @@ def published_cells(run: Run, split: str = "test") -> tuple[list[PublishedCell],
     cells: list[PublishedCell] = []
     for method, *row in table.rows:
         axes = {key: name for key, name in zip(table.axes, row, strict=False) if name}
-        values = zip(table.metrics, row[len(table.axes) :], strict=True)
-        if axes.pop("split", "test") == split:
+        values = zip(map(short_name, table.metrics), row[len(table.axes) :], strict=True)
+        if axes.pop("split", "test") == split.replace("test_seen", "test"):
             cells.append((str(method), axes, {metric: float(v) for metric, v in values if v}))
     return cells, table.test_noise
 
@@ -45,3 +50,24 @@ def published_value(
     return next(
         (s.get(metric) for m, a, s in paper if m == cell.method and a.items() <= ours.items()), None
     )
+
+
+def rank_notes(run: Run, split: str) -> list[str]:
+    """Spearman's correlation between the trained cells' scores and the published ones."""
+    paper, names = published_cells(run, split)[0], counterparts(run)
+    by_iteration = [row for row in paper if "iteration" in row[1]]
+    found = []
+    for metric in run.metrics_in(split):
+        pairs = pd.DataFrame(
+            (
+                run.mean(cell, metric, split),
+                published_value(run, paper if cell.final else by_iteration, names, cell, metric),
+            )
+            for cell in run.cells
+            if cell.method != "unprocessed"
+        )
+        pairs = pairs.astype(float).dropna()
+        if len(pairs) >= FEWEST_RANKED and (pairs.nunique() > 1).all():
+            rho = pairs.rank().corr().to_numpy()[0, 1]
+            found.append(f"{LABELS[metric]} {rho:.2f} over {len(pairs)} cells")
+    return [f"Rank correlation with the published table: {', '.join(found)}."] if found else []

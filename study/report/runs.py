@@ -14,14 +14,15 @@ from study.methods import METHODS
 from study.plan.record import Record, Result, SearchRecord
 from study.plan.results import Axes as Axes
 from study.plan.spec import Search
-from study.report.statistics import Effect, paired_effect
-from study.stages.score import Mean, ScoreRow, means_of
+from study.plugins import short_name
+from study.report.statistics import Effect, Sample, paired_effect, paired_gap
+from study.stages.score import Mean, ScoreRow, means_of, metrics_of
 from study.store import Damaged, Store
 
 
 @dataclass
 class Cell:
-    """A method under a condition: one result for each seed."""
+    """A method under a condition: one result for each draw and seed."""
 
     method: str
     axes: Axes
@@ -33,24 +34,47 @@ class Cell:
         """False for the iterations that only lead to another."""
         return self.method != "iter_nytt" or any(result.final for result in self.results)
 
+    def has(self, split: str) -> bool:
+        return all(split in result.scores for result in self.results)
+
 
 class Run:
     def __init__(self, record: Record, store: Store) -> None:
+        if record.own:
+            raise BadInput(f"run {record.run} is of `nytt train`, which has no test set")
         self.record, self.store = record, store
         self.config = record.config
-        self.metrics: list[str] = list(self.config.metrics)
+        self.metrics: list[str] = [short_name(name) for name in self.config.metrics]
         named = dict.fromkeys(key for result in record.results for key in result.axes)
         self.axes = sorted(named, key=lambda key: (key != "n_obs", key != "n_add"))
         self._unmade = set(record.unmade)
         self.rows, self.means = cache(self._rows), cache(self._means)
         self.missing = [result for result in record.results if result.missing]
-        self.factors: dict[str, tuple[str, str]] = {}  # each utterance's speaker and recording
+        self.factors: dict[str, tuple[str, str, int]] = {}  # speaker, recording and draw, by row
         grouped = defaultdict(list)
         for result in (result for result in record.results if result.scores or result.model):
             grouped[result.method, tuple(result.axes.items()), result.iteration].append(result)
         self.cells = [Cell(m, dict(axes), i, found) for (m, axes, i), found in grouped.items()]
         self.unprocessed = self.cells[0]
-        self._names = dict.fromkeys(["unprocessed", *METHODS, *(c.method for c in self.cells)])
+        scored = filter(self.unprocessed.has, self.unprocessed.results[0].scores)
+        self.splits = [split for split in scored if split.startswith("test")]
+        names = [*self.config.baselines, *METHODS, *(cell.method for cell in self.cells)]
+        self._names = dict.fromkeys(names)
+
+    @property
+    def objectives(self) -> list[str]:
+        return [short_name(name) for name in self.search_settings.objectives]
+
+    @property
+    def split_like_papers(self) -> str:
+        """Papers deal clips of the same recordings to training and to test."""
+        return "test_seen" if "test_seen" in self.splits else "test"
+
+    def metrics_in(self, split: str) -> list[str]:
+        """A set with no reference has only some, and the targets have their own."""
+        key = next((c.results[0].scores[split] for c in self.cells if c.has(split)), None)
+        scored = metrics_of(self.record.jobs[key]) if key else []
+        return [metric for metric in self.metrics if metric in scored] or scored
 
     @property
     def search(self) -> SearchRecord:
@@ -79,6 +103,11 @@ class Run:
         """A stage's JSON file, or None if the stage failed in this run."""
         return json.loads(self.read(key, name) or "null")
 
+    def history(self, model: str) -> dict[str, Any]:
+        """Empty for a model that failed, or that came from a file."""
+        loaded = self.record.jobs[model].kind == "load"
+        return {} if loaded else self.document(model, "history.json") or {}
+
     def _rows(self, key: str) -> list[ScoreRow]:
         rows: list[ScoreRow] = self.document(key, "scores.json") or []
         return rows
@@ -88,7 +117,7 @@ class Run:
 
     def mean(self, cell: Cell, metric: str, split: str = "test") -> float | None:
         """Over utterances and then seeds. None if any seed has no mean."""
-        if split not in cell.results[0].scores:
+        if not cell.has(split):
             return None
         found = [self.means(result.scores[split]).get(metric) for result in cell.results]
         values = [mean.value for mean in found if mean and mean.value is not None]
@@ -99,32 +128,44 @@ class Run:
         return any(mean is None or mean.failed for mean in found)
 
     def by_utterance(self, cell: Cell, metric: str, split: str = "test") -> pd.DataFrame:
-        """A row for each utterance and a column for each seed. Missing is NaN."""
-        scored = [
-            [row for row in self.rows(result.scores[split]) if row["metric"] == metric]
-            for result in cell.results
-        ]
-        seen: Counter[str] = Counter()
-        names = []
-        for row in scored[0]:
-            seen[row["utterance"]] += 1
-            names.append(name := f"{split}/{row['utterance']}/{seen[row['utterance']]}")
-            self.factors.setdefault(name, (row["speaker"], row["recording"]))
-        seeds = self.config.seeds if cell.method == "unprocessed" else 1
-        values = [[row["value"] for row in rows] for rows in scored] * seeds
-        return pd.DataFrame(dict(enumerate(values)), names, dtype=float)
+        """A row for each mixture of each draw, and a column for each seed. Missing is NaN."""
+        by_draw = defaultdict(list)
+        for result in cell.results:
+            rows = self.rows(result.scores[split])
+            by_draw[result.draw].append([row for row in rows if row["metric"] == metric])
+        frames = []
+        for draw, scored in by_draw.items():
+            seen: Counter[str] = Counter()
+            names = []
+            for row in scored[0]:
+                seen[row["utterance"]] += 1
+                names.append(name := f"{split}/{draw}/{row['utterance']}/{seen[row['utterance']]}")
+                self.factors.setdefault(name, (row["speaker"], row["recording"], draw))
+            seeds = self.config.seeds if cell.method in self.config.baselines else 1
+            values = [[row["value"] for row in rows] for rows in scored] * seeds
+            frames.append(pd.DataFrame(dict(enumerate(values)), names, dtype=float))
+        return pd.concat(frames)
 
     def effect(self, differences: pd.DataFrame) -> Effect | None:
         """The mean of scores by utterance, or of differences between them, with its interval."""
+        sample = self._sample(differences)
+        return paired_effect(*sample, self.record.corpus.overlap) if sample else None
+
+    def gap(self, first: pd.DataFrame, second: pd.DataFrame) -> Effect | None:
+        """The same models' effect on one test set, less that on another."""
+        a, b = self._sample(first), self._sample(second)
+        return paired_gap(a, b, self.record.corpus.overlap) if a and b else None
+
+    def _sample(self, differences: pd.DataFrame) -> Sample | None:
         if (differences := differences.dropna()).empty:
             return None
-        speakers, recordings = zip(*(self.factors[name] for name in differences.index), strict=True)
-        return paired_effect(differences.to_numpy(), speakers, recordings)
+        speakers, recordings, draws = zip(*map(self.factors.get, differences.index), strict=True)
+        return differences.to_numpy(), speakers, recordings, draws
 
     @cached_property
     def test_set(self) -> pd.DataFrame:
-        """Each test utterance's labels, in the same order."""
-        rows = self.rows(self.unprocessed.results[0].scores["test"])
+        """The labels of `test`, in the order of `by_utterance`."""
+        rows = (row for r in self.unprocessed.results for row in self.rows(r.scores["test"]))
         return pd.DataFrame([row for row in rows if row["metric"] == self.metrics[0]])
 
     @cached_property
@@ -180,3 +221,9 @@ class Run:
 
 def describe(axes: Axes) -> str:
     return ", ".join(f"{key} {value}" for key, value in axes.items())
+
+
+def describe_split(split: str) -> str:
+    """As it follows "on" in a title."""
+    known = {"test_seen": "noise recordings that training heard", "train": "training utterances"}
+    return f"{known[split]} ({split})" if split == "test_seen" else known.get(split, split)

@@ -1,13 +1,14 @@
 """A search's tables, and its winners as study files."""
 
-from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 import yaml
 
 from study.metrics import LABELS
 from study.plan.record import Trial
-from study.report.claims import Contrast, effect_columns, measure
+from study.report.contrasts import Contrast, differences
+from study.report.findings import COLUMNS, Finding, give_verdicts, method_notes
 from study.report.grid import scoring_notes, shown
 from study.report.runs import Cell, Run
 from study.report.tables import Table, number
@@ -47,21 +48,26 @@ def condition_name(run: Run, condition: int) -> str:
 def finalist(run: Run, condition: int, config: str) -> Cell:
     wanted = {"config": config, **run.search.conditions[condition].params}
     cells = (cell for cell in run.cells if wanted.items() <= cell.axes.items())
-    return next(cell for cell in cells if "test" in cell.results[0].scores)
+    return next(cell for cell in cells if cell.has("test"))
 
 
 def search_tables(run: Run) -> list[Table]:
     return [_best_settings(run), _confirmation(run), _all_trials(run)]
 
 
+def last_scores(run: Run, trial: Trial) -> list[float]:
+    """In each objective's own direction."""
+    pairs = zip(trial.scores[-1], run.objectives, strict=True)
+    return [value * run.record.sign(metric) for value, metric in pairs]
+
+
 def _scores(run: Run, trial: Trial) -> list[str]:
-    objectives = run.search_settings.objectives
-    values: Sequence[float | None] = trial.scores[-1] if trial.scores else [None] * len(objectives)
-    return [number(value, metric) for value, metric in zip(values, objectives, strict=True)]
+    values = last_scores(run, trial) if trial.scores else [None] * len(run.objectives)
+    return [number(value, metric) for value, metric in zip(values, run.objectives, strict=True)]
 
 
 def _trial_table(run: Run, name: str, title: str, trials: list[tuple[Trial, str]]) -> Table:
-    keys, objectives = list(run.search_settings.space), run.search_settings.objectives
+    keys, objectives = list(run.search_settings.space), run.objectives
     rows = [
         [t.name, mark, *(label(t.params.get(key, "-")) for key in keys), *_scores(run, t)]
         for t, mark in trials
@@ -90,23 +96,28 @@ def _best_settings(run: Run) -> Table:
 
 
 def _confirmation(run: Run) -> Table:
-    labels, measured = [], []
-    for condition in winners(run):
+    systems = [cell for cell in run.cells if cell.method in run.config.systems]
+    labels, findings = [], []
+    for condition, split in product(winners(run), run.splits):
         winner, default = (finalist(run, condition, config) for config in ("winner", "default"))
-        for metric in run.metrics:
-            scores = [shown(run, cell, metric) for cell in (run.unprocessed, default, winner)]
-            labels.append([condition_name(run, condition), LABELS[metric], *scores])
-            measured.append((measure(run, [Contrast([winner], [default], {})], metric)[0], metric))
-    statistics, how = effect_columns(run, measured)
-    columns = ["Data", "Metric", "Unprocessed", "Default", "Winner", "Difference", "95% interval"]
+        for place, metric in enumerate(run.metrics_in(split)):
+            cells = [run.unprocessed, *systems, default, winner]
+            scores = [shown(run, cell, metric, split) for cell in cells]
+            name = LABELS[metric] + "*" * (place > 0)
+            labels.append([condition_name(run, condition), split, name, *scores])
+            paired = differences(run, [Contrast([winner], [default], {})], metric, split)[0]
+            effect = run.effect(run.record.sign(metric) * paired)
+            findings.append(Finding(split, metric, effect, None if place else ""))
+    give_verdicts(findings)
+    columns = ["Data", "Set", "Metric", "Unprocessed", *run.config.systems, "Default", "Winner"]
     default_is = ", ".join(f"{k} {run.config.label(k)}" for k in run.search.distributions)
     return Table(
         "confirmation",
         "The winner against the default, on test, with fresh seeds",
-        [*columns, "Adjusted p", "Winner is better"],
-        [[*a, *b] for a, b in zip(labels, statistics, strict=True)],
-        labels=2,
-        notes=[f"The default has {default_is}.", *scoring_notes(run), *how],
+        [*columns, "Improvement", *COLUMNS[:-1], "Winner is better"],
+        [[*row, *finding.columns()] for row, finding in zip(labels, findings, strict=True)],
+        labels=3,
+        notes=[f"The default has {default_is}.", *scoring_notes(run), *method_notes(run, findings)],
     )
 
 

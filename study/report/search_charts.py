@@ -10,7 +10,14 @@ from study.metrics import LABELS
 from study.plan.record import Trial
 from study.report.charts import COLOURS, MAX_PANELS, Chart, finish, panels
 from study.report.runs import Run
-from study.report.search import condition_name, is_own, pareto_front, trials_in, winners
+from study.report.search import (
+    condition_name,
+    is_own,
+    last_scores,
+    pareto_front,
+    trials_in,
+    winners,
+)
 from study.tasks.recipe import label
 
 MAX_CONDITIONS = 6
@@ -31,7 +38,7 @@ def search_charts(run: Run) -> list[Chart]:
 
 
 def _objective(run: Run, index: int = 0) -> str:
-    return f"dev {LABELS[run.search_settings.objectives[index]]}"
+    return f"dev {LABELS[run.objectives[index]]}"
 
 
 def _look(trial: Trial) -> dict[str, Any]:
@@ -46,12 +53,13 @@ def _history(run: Run, trials: list[Trial]) -> Chart:
     figure, (axes,) = panels(1, height=2.8)
     places = [int(trial.name) if is_own(trial) else -1 for trial in trials]
     for place, trial in zip(places, trials, strict=True):
-        axes.plot([place], [trial.scores[-1][0]], ms=5, ls="", **_look(trial))
+        axes.plot([place], last_scores(run, trial)[:1], ms=5, ls="", **_look(trial))
     done = [
         (p, t.scores[-1][0]) for p, t in zip(places, trials, strict=True) if t.state == "complete"
     ]
     at, scores = zip(*sorted(done), strict=True)
-    axes.step(at, np.maximum.accumulate(scores), where="post", color="#444444", label="best so far")
+    best = np.maximum.accumulate(scores) * run.record.sign(run.objectives[0])
+    axes.step(at, best, where="post", color="#444444", label="best so far")
     axes.set(xlabel="trial", ylabel=_objective(run))
     axes.locator_params(axis="x", integer=True)
     return finish(figure, "history", "History", "Each trial's score at its last iteration.")
@@ -95,7 +103,7 @@ def _slices(run: Run, trials: list[Trial]) -> Chart | None:
     for axes, key in zip(grid, keys, strict=True):
         having = [trial for trial in trials if key in trial.params]
         for trial in sorted(having, key=lambda trial: trial.params[key]):
-            axes.plot([trial.params[key]], [trial.scores[-1][0]], ms=5, ls="", **_look(trial))
+            axes.plot([trial.params[key]], last_scores(run, trial)[:1], ms=5, ls="", **_look(trial))
         if run.search_settings.space[key].log:
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter(lambda value, _: label(float(value)))
@@ -116,7 +124,7 @@ def _front(run: Run, trials: list[Trial]) -> Chart | None:
         (trials, "complete", "#bbbbbb"),
         (pareto_front(trials), "front", COLOURS[0]),
     ]:
-        first, second, *_ = zip(*(trial.scores[-1] for trial in some), strict=True)
+        first, second, *_ = zip(*(last_scores(run, trial) for trial in some), strict=True)
         axes.scatter(first, second, color=colour, label=name)
     axes.set(xlabel=_objective(run), ylabel=_objective(run, 1))
     return finish(

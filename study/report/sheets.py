@@ -1,7 +1,9 @@
-"""`results.csv`, `utterances.csv` and `models.csv`."""
+"""A run's CSV files."""
 
 from typing import Any
 
+from study.report.claim_tables import claims_sheet
+from study.report.claims import Tested
 from study.report.csvtext import as_csv
 from study.report.examples import model_path
 from study.report.runs import Run
@@ -25,21 +27,24 @@ def device_of(store: Store, key: str) -> str:
     return str(manifest.get("device", "not recorded")) if manifest else ""
 
 
-def sheets(run: Run) -> dict[str, bytes]:
+def sheets(run: Run, tested: list[Tested]) -> dict[str, bytes]:
     means: list[list[Any]] = []
     utterances: list[list[Any]] = []
     models = []
     head: list[Any]
     for result in run.record.results:
         axes = [result.axes.get(axis) for axis in run.axes]
+        draw = result.draw
         if reason := result.missing:
             head = [result.method, None, None, *axes, "test"]
-            means += [[*head, metric, None, 0, "missing"] for metric in run.metrics]
-            utterances += [[*head, *[None] * 4, m, None, "missing", reason] for m in run.metrics]
+            means += [[*head, metric, None, 0, "missing", draw] for metric in run.metrics]
+            utterances += [
+                [*head, *[None] * 4, m, None, "missing", reason, draw] for m in run.metrics
+            ]
         if result.model:
             head = [result.method, result.iteration, result.seed, *axes]
             models.append(
-                [*head, model_path(run, result.model), device_of(run.store, result.model)]
+                [*head, model_path(run, result.model), device_of(run.store, result.model), draw]
             )
         for split, key in result.scores.items():
             head = [result.method, result.iteration, result.seed, *axes, split]
@@ -49,12 +54,20 @@ def sheets(run: Run) -> dict[str, bytes]:
                     "failed" if not mean or mean.failed else "ok" if mean.utterances else "missing"
                 )
                 means.append(
-                    [*head, metric, mean and mean.value, mean.utterances if mean else 0, status]
+                    [
+                        *head,
+                        metric,
+                        mean and mean.value,
+                        mean.utterances if mean else 0,
+                        status,
+                        draw,
+                    ]
                 )
-            utterances += [[*head, *(row.get(c) for c in PER_UTTERANCE)] for row in run.rows(key)]
+            utterances += [[*head, *map(row.get, PER_UTTERANCE), draw] for row in run.rows(key)]
     head = ["method", "iteration", "seed", *run.axes, "split"]
     return {
-        "models.csv": as_csv([[*head[:-1], "path", "device"], *models]),
-        "results.csv": as_csv([[*head, "metric", "value", "count", "status"], *means]),
-        "utterances.csv": as_csv([[*head, *PER_UTTERANCE], *utterances]),
+        "models.csv": as_csv([[*head[:-1], "path", "device", "draw"], *models]),
+        "results.csv": as_csv([[*head, "metric", "value", "count", "status", "draw"], *means]),
+        "utterances.csv": as_csv([[*head, *PER_UTTERANCE, "draw"], *utterances]),
+        "claims.csv": claims_sheet(run, tested),
     }

@@ -397,10 +397,3 @@ def holm(p_values: list[float]) -> list[float]:
     steps = np.array(p_values)[order] * np.arange(len(order), 0, -1)
     adjusted: list[float] = np.minimum(np.maximum.accumulate(steps), 1)[order.argsort()].tolist()
     return adjusted
-
-
-def verdict(value: float, adjusted_p: float) -> str:
-    """For an effect that the claim expects to be positive."""
-    if adjusted_p >= ALPHA:
-        return "inconclusive"
-    return "supported" if value > 0 else "contradicted"

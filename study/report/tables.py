@@ -41,6 +41,13 @@ class Table:
         pairs = zip(self.groups or [""] * len(self.columns), self.columns, strict=True)
         return [joiner.join(filter(None, pair)) for pair in pairs]
 
+    def drop(self, heading: str) -> None:
+        """A column of a table that has no groups."""
+        place = self.columns.index(heading)
+        self.labels -= place < self.labels
+        for row in [self.columns, *self.rows]:
+            del row[place]
+
     def print(self) -> None:
         """To stdout, as wide as it needs: a number must never be cut short."""
         table = rich.table.Table(box=rich.box.SIMPLE_HEAD, padding=(0, 0, 0, 1), show_edge=False)

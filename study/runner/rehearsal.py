@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from study import plugins
+from study.arrays import Audio
 from study.audio.bank import LEVEL, Bank, Mixtures, write_bank
 from study.degradations import Degradation
 from study.digests import digest_json
@@ -20,6 +22,7 @@ from study.errors import BadInput, UnusableGpu
 from study.runner.cluster import Cluster
 from study.stages.context import Context
 from study.stages.stage import Job, Stage
+from study.stages.system import System, call
 from study.stages.train import Train
 from study.store import Store
 
@@ -54,7 +57,7 @@ def trainer_on_noise(job: Job, batch_size: int | None, device: str) -> Iterator[
     with tempfile.TemporaryDirectory() as folder:
         context = Context(job.model_copy(update={"inputs": {}}), Store(folder), device=device)
         shape = (2, round(2 * rate * training.segment_s))
-        noise = np.random.default_rng(0).normal(0, LEVEL, shape).astype(np.float32)
+        noise = _noise(shape)
         write_bank(Path(folder), ((signal, {}) for signal in noise))
         added = config.added.build(context, rate) if "degradation" in job.plugins else Degradation()
         data = Data(Mixtures([Bank(Path(folder))]), np.array([False, True]), added, rate)
@@ -63,6 +66,11 @@ def trainer_on_noise(job: Job, batch_size: int | None, device: str) -> Iterator[
 
 def rehearse(stages: Iterable[Stage], cluster: Cluster) -> None:
     """Refuse a plug-in that does not fit, and a GPU that cannot run the trainings."""
+    stages = list(stages)
+    for name in {stage.plugins["system"].name for stage in stages if stage.kind == "system"}:
+        rate = next(s.config.sample_rate for s in stages if isinstance(s.config, System))
+        with _blaming(name, "on a second of noise"):
+            call(plugins.load(name), _noise((rate,)), rate)
     on_device = [stage for stage in stages if stage.config.uses_gpu]
     trainings = {step_shape(stage): stage for stage in on_device if stage.kind == "train"}
     for stage in trainings.values():
@@ -78,19 +86,27 @@ def rehearse(stages: Iterable[Stage], cluster: Cluster) -> None:
             raise UnusableGpu(fault)
 
 
+def _noise(shape: tuple[int, ...]) -> Audio:
+    return np.random.default_rng(0).normal(0, LEVEL, shape).astype(np.float32)
+
+
+@contextmanager
+def _blaming(name: str, when: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # a user's code may raise anything
+        raise BadInput(f"plug-in {name}: fails {when}: {type(error).__name__}: {error}") from None
+
+
 def _try_plugins(job: Job) -> None:
     import torch
 
-    try:
-        with torch.random.fork_rng(devices=[]), trainer_on_noise(job, 2, "cpu") as trainer:
-            next(trainer.run())
-    except BadInput:
-        raise
-    except Exception as error:  # a user's code may raise anything
-        names = " or ".join(plugin.name for plugin in job.plugins.values())
-        raise BadInput(
-            f"plug-in {names}: fails in a training step: {type(error).__name__}: {error}"
-        ) from None
+    with (
+        _blaming(" or ".join(plugin.name for plugin in job.plugins.values()), "in a training step"),
+        torch.random.fork_rng(devices=[]),
+        trainer_on_noise(job, 2, "cpu") as trainer,
+    ):
+        next(trainer.run())
 
 
 def gpu_fault_in(jobs: list[Job]) -> str | None:

@@ -78,9 +78,11 @@ class Space:
         if low is None or high is None:
             return distributions.CategoricalDistribution(self._levels(key, dimension))
         value = self._base.value(key.removesuffix(".low").removesuffix(".high"))
-        if is_snr(value) or isinstance(value, float):
+        fractional = any(bound % 1 for bound in (low, high, step or 1))
+        unset = value is None and fractional and key.startswith(("options.", "pretraining."))
+        if is_snr(value) or isinstance(value, float) or unset:
             return distributions.FloatDistribution(low, high, log, step)
-        if any(bound % 1 for bound in (low, high, step or 1)):
+        if fractional:
             self._vary({key: low})  # names a misspelt key
             raise ValueError("takes whole numbers")
         return distributions.IntDistribution(int(low), int(high), log, int(step or 1))

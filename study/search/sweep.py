@@ -13,10 +13,10 @@ import optuna
 from study.digests import digest_json
 from study.errors import BadInput
 from study.methods.method import Trained
-from study.plan.parts import method_named
+from study.metrics import metric_named
 from study.plan.reads import Reads, every_setting
 from study.plan.record import DataCondition, Params, SearchRecord, Trial, TrialState, past_runs
-from study.plan.results import PlannedResult, result_of, unprocessed
+from study.plan.results import PlannedResult, baseline, result_of
 from study.plan.spec import Search, Spec
 from study.runner.schedule import Schedule
 from study.runner.sweep import Sweep
@@ -45,6 +45,8 @@ class SearchSweep(Sweep):
         space = Space(spec, search, task)
         self._spec, self._space, self._search = spec, space, search
         self._task, self._store, self._slots, self._dry_run = task, store, slots, dry_run
+        (self._method,) = spec.planned_methods
+        self._objectives = [metric_named(name) for name in search.objectives]
         self._proposers = [Proposer(space, condition) for condition in space.conditions]
         self._open = list(self._proposers)  # those with points left to try
         self._points: dict[str, Point] = {}  # by the key of the last model
@@ -52,7 +54,7 @@ class SearchSweep(Sweep):
         self._finals: list[PlannedResult] | None = None
         self._defaults = [space.recipe(condition) for condition in space.conditions]
         try:
-            self._baseline = unprocessed(task, self._defaults[0], {})
+            self._baseline = baseline(spec, task, "unprocessed", self._defaults[0], {})
             task.evaluate(self._defaults[0], None, "dev")
             defaults = [self._chain(recipe)[-1].model.key for recipe in self._defaults]
         except Lacking as reason:
@@ -67,7 +69,7 @@ class SearchSweep(Sweep):
         return f"searches/{self._name}/{self._count if number is None else number}"
 
     def _chain(self, recipe: Recipe, seed: int = SEARCH_SEED) -> list[Trained]:
-        return method_named(self._spec.searched_method).trainings(self._task, recipe, seed)
+        return self._spec.method(self._method, self._task).trainings(self._task, recipe, seed)
 
     def _add(self, name: str, params: Params, ending: dict[str, Any] | None) -> None:
         proposer = next(p for p in self._proposers if p.condition.items() <= params.items())
@@ -143,7 +145,9 @@ class SearchSweep(Sweep):
             schedule.remake(key)
             return True
         scores = [
-            mean for name in self._search.objectives if (mean := means[name].value) is not None
+            mean if metric.higher_is_better else -mean
+            for metric in self._objectives
+            if (mean := means[metric.name].value) is not None
         ]
         if len(scores) < len(self._search.objectives):
             return self._end(point, "failed")
@@ -190,7 +194,10 @@ class SearchSweep(Sweep):
         return max(done, key=lambda point: point.scores[-1], default=None)
 
     def _confirmation(self) -> list[PlannedResult]:
-        results = []
+        results = [
+            baseline(self._spec, self._task, name, self._defaults[0], {})
+            for name in self._spec.systems
+        ]
         for proposer in self._proposers:
             if (winner := self._winner(proposer)) is None:
                 continue
@@ -247,7 +254,5 @@ class SearchSweep(Sweep):
         if not (winner := self._finals and self._winner(proposer)):
             return DataCondition(params=proposer.condition, winner=None)
         reads = Reads(self._spec, [winner.recipe], lambda _: self._task)
-        idle = set(every_setting(winner.recipe)) - set(
-            reads.settings_of(self._spec.searched_method)
-        )
+        idle = set(every_setting(winner.recipe)) - set(reads.settings_of(self._method))
         return DataCondition(params=proposer.condition, winner=winner.name, idle=sorted(idle))

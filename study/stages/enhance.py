@@ -13,6 +13,8 @@ class Enhance(OfSignals):
     uses_gpu = True
     transient = True
 
+    sample_rate: int
+
     def run(self, context: Context, folder: Path) -> None:
         from study.models import inference
         from study.models.file import load_model
@@ -21,13 +23,13 @@ class Enhance(OfSignals):
         model = load_model(context.folder("model") / MODEL_FILE, context.plugin("model"))
         model.to(context.device)
         items = context.counted(len(labels))
-        enhanced = (inference.enhance(model, signals[i], model.sample_rate) for i in items)
+        enhanced = (inference.enhance(model, signals[i], self.sample_rate) for i in items)
         write_bank(folder, zip(enhanced, labels, strict=True))
 
 
 def enhance(model: Stage, signals: Signals) -> Signals:
     stage = Stage(
-        Enhance(snr=signals.snr),
+        Enhance(snr=signals.snr, sample_rate=signals.sample_rate),
         {"model": model, **signals.inputs},
         label=f"{signals.label} enhanced by model {model.key[:6]}",
         cost=signals.seconds * model.pace,

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from functools import cache
 from typing import Annotated, Any
 
-from pydantic import PlainSerializer, PlainValidator, create_model
+from pydantic import AfterValidator, PlainSerializer, PlainValidator, create_model
 
 from study.degradations.snr import Snr, Uniform, parse_snr
 from study.errors import suggest
@@ -50,5 +50,6 @@ def _typed(value: Any) -> Any:
     return read
 
 
+Options = Annotated[dict[str, Any], AfterValidator(_typed)]
 SnrField = Annotated[Snr, PlainValidator(parse_snr), PlainSerializer(snr_json)]
 ModelField = Annotated[ModelSettings, PlainValidator(_parse_model), PlainSerializer(asdict)]

@@ -8,7 +8,7 @@ from study.stages.stage import Config, Job
 
 NAMES = (
     *("prepare", "synthesise", "rooms", "degrade", "pair", "gather", "pauses", "augment"),
-    *("train", "dictionary", "separator", "enhance", "separate"),
+    *("train", "dictionary", "separator", "load", "enhance", "system", "separate"),
     *("score", "score_pair", "describe", "inspect"),
 )
 KINDS: dict[str, type[Config]] = {

@@ -18,7 +18,7 @@ from study.stages.signals import Signals
 from study.stages.stage import Sharded, Stage
 
 SHARD_S = 300
-Form = Literal["speech", "noise"]
+Form = Literal["speech", "noise", "as_is"]
 
 
 class Prepare(Sharded):
@@ -38,12 +38,15 @@ class Prepare(Sharded):
         for item in items:
             name, group, *_ = self.clips[item]
             samples = self._decode(item, [Path(path) for path in context.job.paths[item]])
+            labels = Row(name=name, group=group, held_out=item >= self.held_out_from)
+            if self.form == "as_is":
+                yield samples, labels
+                continue
             # Silences would count in an SNR. The gaps of noise that comes and goes are part of it.
             removed = silences(samples if self.form == "speech" else samples[:0], rate)
             samples = without_offset(without(samples, removed), rate) if len(samples) else samples
             if not samples.any():
                 raise BadInput(f"{name}: nothing is left of it at {rate} Hz")
-            labels = Row(name=name, group=group, held_out=item >= self.held_out_from)
             yield levelled(samples), labels | Row(removed_s=(removed / rate).tolist())
 
     def _decode(self, item: int, paths: list[Path]) -> Audio:

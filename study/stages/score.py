@@ -40,6 +40,13 @@ class ScoreRow(TypedDict):
     reason: str
 
 
+class Item(NamedTuple):
+    labels: Row
+    reference: Audio | None
+    estimate: Audio
+    other: Audio | None = None  # the other speaker of a mixture
+
+
 @dataclass(frozen=True)
 class Scorer:
     metrics: list[Metric]
@@ -84,25 +91,29 @@ class Score(OfSignals):
     sample_rate: int
     libraries: dict[str, str]
 
-    def run(self, context: Context, folder: Path) -> None:
+    def items(self, context: Context) -> Iterator[Item]:
         references = context.bank("reference") if context.has("reference") else None
         signals, labels = context.signals(self.snr)
+        for item in context.counted(len(labels)):
+            if not labels[item].get("held_out"):
+                yield Item(labels[item], references[item] if references else None, signals[item])
+
+    def run(self, context: Context, folder: Path) -> None:
         first = self.scorer(context)
         again = replace(first, metrics=[m for m in first.metrics if m.name in self.on_repeats])
         rows: list[ScoreRow] = []
         seen: set[str] = set()
-        for item in context.counted(len(labels)):
-            about = labels[item]
-            if not about.get("held_out"):
-                scorer = again if about["name"] in seen else first
-                rows += scorer.rows(about, references[item] if references else None, signals[item])
-                seen.add(about["name"])
+        hardest = None
+        for item in self.items(context):
+            rows += (again if item.labels["name"] in seen else first).rows(*item)
+            seen.add(item.labels["name"])
+            hardest = max(hardest or item, item, key=self.hardness)
         (folder / "scores.json").write_text(json.dumps(rows))
-        if self.example:
-            hardest = np.argmax([row.get("rt60_s") or -(row.get("snr_db") or 0) for row in labels])
-            self.write_example(folder, estimate=signals[int(hardest)])
-            if references:
-                self.write_example(folder, reference=references[int(hardest)])
+        if self.example and hardest:
+            self.write_example(folder, estimate=hardest.estimate, reference=hardest.reference)
+
+    def hardness(self, item: Item) -> float:
+        return item.labels.get("rt60_s") or -(item.labels.get("snr_db") or 0)
 
     def scorer(self, context: Context) -> Scorer:
         texts = [context.plugin(f"metric {name}") or name for name in self.metrics]
@@ -112,8 +123,10 @@ class Score(OfSignals):
         model = whisper.name if whisper else DEFAULT_WHISPER
         return Scorer(metrics_named(texts), self.sample_rate, model, self.transcripts)
 
-    def write_example(self, folder: Path, **signals: Audio) -> None:
+    def write_example(self, folder: Path, **signals: Audio | None) -> None:
         for name, samples in signals.items():
+            if samples is None:
+                continue
             samples = np.nan_to_num(samples[: EXAMPLE_S * self.sample_rate], posinf=0, neginf=0)
             (folder / f"{name}.flac").write_bytes(to_flac(samples, self.sample_rate))
 

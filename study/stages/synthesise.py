@@ -14,10 +14,11 @@ from study.streams import even_quantiles, stream
 
 
 class Synthesise(Sharded):
-    version = 1
+    version = 2
 
     data_seed: int
     split: str
+    copies: int  # of the utterances, one after the other, each to get another recording
 
     def shards(self, context: Context) -> list[range]:
         return context.shards_like("speech")
@@ -31,15 +32,17 @@ class Synthesise(Sharded):
         recordings = design.permutation(len(noise.recordings))
         quantiles = even_quantiles(design, len(speech)).tolist()
         for item in items:
-            recording = recordings[item % len(recordings)]
+            recording = recordings[sum(divmod(item, len(speech) // self.copies)) % len(recordings)]
             rng = stream(self.data_seed, f"{self.split} noise", item)
             cut = noise.cut_to(speech[item], recording, rng)
             yield cut, Row(recording=str(noise.recordings[recording]), quantile=quantiles[item])
 
 
-def synthesise(speech: Signals, noise: Signals, snr: Snr, split: str, data_seed: int) -> Signals:
+def synthesise(
+    speech: Signals, noise: Signals, snr: Snr, split: str, data_seed: int, copies: int = 1
+) -> Signals:
     label = f"{speech.label} in {noise.label}"
-    config = Synthesise(data_seed=data_seed, split=split)
+    config = Synthesise(data_seed=data_seed, split=split, copies=copies)
     inputs = {"speech": speech.bank, "noise": noise.bank}
     cuts = Stage(config, inputs, label, speech.bank.cost / 10, speech.bank.size)
     return replace(speech, noise=cuts, snr=snr, label=label)

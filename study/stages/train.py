@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 import numpy as np
 
+from study import plugins
 from study.audio.bank import Mixtures
 from study.stages.context import Context
 from study.stages.degrade import DegradationConfig
@@ -77,10 +78,13 @@ class Train(OfSignals):
 
     def trainer(self, context: Context, data: "Data") -> "Trainer[Enhancer]":
         from study.models.file import load_model
-        from study.training.objectives import OBJECTIVES
+        from study.training.objectives import OBJECTIVES, from_function
         from study.training.trainer import Seeds, Trainer
 
-        objective = OBJECTIVES[self.objective](**self.objective_options)
+        if function := context.plugin("objective"):
+            objective = from_function(plugins.load(function), **self.objective_options)
+        else:
+            objective = OBJECTIVES[self.objective](**self.objective_options)
         plugin = context.plugin("model")
 
         def build() -> "Enhancer":

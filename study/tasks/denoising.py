@@ -5,6 +5,8 @@ from dataclasses import replace
 from itertools import product
 from typing import Annotated, Any, Self
 
+from pydantic import Field
+
 from study.corpus.clips import Corpus
 from study.corpus.load import DataFolder
 from study.corpus.synthetic import synthetic_corpus
@@ -19,13 +21,23 @@ from study.stages.synthesise import synthesise
 from study.tasks.conditions import Conditions
 from study.tasks.enhancement import Enhancement
 from study.tasks.recipe import OF_DATA, Recipe
+from study.yamlfile import Schema
 
 PARTS = {"n_obs": "observed", "n_add": "added"}
+
+
+class Pretraining(Schema):
+    """CTT on one family, before every training. What it leaves out is as in `training`."""
+
+    noise: str = "other_noise"  # the first added family that is not the test noise
+    steps: int | None = Field(default=None, ge=1)
+    learning_rate: float | None = Field(default=None, gt=0)
 
 
 class Noises(Recipe):
     n_obs: Annotated[str, OF_DATA] = "test_noise"
     n_add: str = "test_noise"  # `a>b` adds family a, then b in the last iteration
+    pretraining: Pretraining | None = None
     _schedule: tuple[str, ...] = ()  # n_add's families, once a corpus has named them
 
     def adding(self, *families: str) -> Self:
@@ -40,8 +52,9 @@ class Noises(Recipe):
 
     def added_noise(self, iteration: int) -> str:
         """The family added in an iteration."""
-        families = self._schedule if ">" in self.n_add else [self.n_add]
-        return families[-1 if 1 < iteration == self.iterations else 0]
+        if ">" not in self.n_add:
+            return self.n_add
+        return self._schedule[-1 if 1 < iteration == self.iterations else 0]
 
 
 def schedule_of(n_add: str, families: Collection[str]) -> list[str]:
@@ -58,11 +71,20 @@ class Denoising(Enhancement):
     validates_on_clean = False
 
     @classmethod
-    def read_corpus(cls, conditions: Conditions, data: DataFolder | None) -> Corpus:
-        return data.corpus() if data else synthetic_corpus(conditions.corpus, conditions.data_seed)
+    def read_corpus(cls, conditions: Conditions, data: DataFolder | None, draw: int) -> Corpus:
+        if data:
+            return data.corpus(draw=draw)
+        return synthetic_corpus(conditions.corpus, conditions.data_seed, draw)
 
     def checked(self, recipe: Noises) -> Noises:
         """With the noise named as in the corpus, which must have it."""
+        if before := recipe.pretraining:
+            others = [
+                name for name in self.corpus.families("added") if name != self.corpus.test_noise
+            ]
+            name = others[0] if before.noise == "other_noise" and others else before.noise
+            noise = self.family("pretraining.noise", name, "added")
+            recipe = recipe.changed(pretraining=before.model_copy(update={"noise": noise}))
         schedule = schedule_of(recipe.n_add, [*self.corpus.noise, "test_noise"])
         added = dict.fromkeys(self.family("n_add", name, "added") for name in schedule)
         return recipe.changed(n_obs=self.family("n_obs", recipe.n_obs, "observed")).adding(*added)
@@ -96,7 +118,7 @@ class Denoising(Enhancement):
 
     def augmented_noise(self, recipe: Noises, first: bool) -> Signals:
         noisy = self.noisy_targets(recipe)
-        return augment(noisy, self.given_noise(recipe), first, self.conditions.data_seed)
+        return augment(noisy, self.given_noise(recipe), first, self.data_seed)
 
     def degradation(self, recipe: Noises, part: str, snr: Snr, iteration: int = 1) -> Added:
         if part != "added":
@@ -106,7 +128,38 @@ class Denoising(Enhancement):
 
     def observe(self, recipe: Noises, speech: Signals, split: str, part: str, snr: Snr) -> Signals:
         noise = self.noise(recipe.n_obs if part == "observed" else self.corpus.test_noise, part)
-        return synthesise(speech, noise, snr, split, self.conditions.data_seed)
+        return synthesise(speech, noise, snr, split, self.data_seed)
+
+    def starting_model(self, recipe: Noises, seed: int) -> Stage | None:
+        """With `pretraining`, the CTT model of its family."""
+        if not (before := recipe.pretraining):
+            return super().starting_model(recipe, seed)
+        earlier = recipe.changed(pretraining=None).adding(before.noise)
+        if before.steps:
+            earlier = earlier.with_training(steps=before.steps, epochs=None)
+        if before.learning_rate:
+            earlier = earlier.with_training(learning_rate=before.learning_rate)
+        return self.fit(earlier, self.clean_targets(earlier), earlier.later_snr_y, seed)
+
+    def evaluation_sets(self, recipe: Recipe) -> list[str]:
+        sets = super().evaluation_sets(recipe)
+        return [*sets[:1], "test_seen", *sets[1:]] if self.corpus.families("test_seen") else sets
+
+    def unprocessed(self, recipe: Recipe, split: str) -> Signals:
+        """The sets of test speech differ only in their noise, so that they can be compared."""
+        test = self.corpus.tests.get(split)
+        if split == "dev" or (test and not test.noise):
+            return super().unprocessed(recipe, split)
+        clips = test.noise if test else self.corpus.noise[self.corpus.test_noise][split]
+        name = f"{split} noise" if test else f"{self.corpus.test_noise} ({split})"
+        noise = self.prepare(name, clips, form="noise")
+        recordings = self.once(name, lambda: len({clip.group for clip in clips}))
+        copies = min(self.conditions.test_noises, recordings)
+        speech = self.prepare(
+            "test speech" + f", {copies} times" * (copies > 1), self.corpus.speech["test"] * copies
+        )
+        snr = (test and test.snr) or self.conditions.test_snr
+        return synthesise(speech, noise, snr, "test", self.data_seed, copies)
 
     def banks(self, recipes: list[Recipe]) -> list[Stage]:
         added = [self.noise(family, "added").bank for family in self.corpus.families("added")]
@@ -118,7 +171,7 @@ class Denoising(Enhancement):
             f"noise/{part}/{family}": describe(self.noise(family, part), noisy=False)
             for family, parts in self.corpus.noise.items()
             for part in parts
-            if part != "dev"
+            if part in ("observed", "added", "test")
         }
         if with_recordings:  # what a user would have: no clean speech
             found["recordings/use"] = describe(self.unprocessed(cells[0], "test"), noisy=True)

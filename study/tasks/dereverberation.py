@@ -47,5 +47,5 @@ class Dereverberation(Enhancement):
         rooms = self.conditions.rooms
         span = (recipe.rt60_obs if part == "observed" else recipe.rt60_add) or rooms.rt60_s
         config = DegradationConfig(name="reverberation", rt60_s=span)
-        bank = rirs(rooms, part, self.conditions.data_seed, self.rate)
+        bank = rirs(rooms, part, self.data_seed, self.rate)
         return Added(f"rooms of {_describe(span)} s", config, {"rirs": bank})

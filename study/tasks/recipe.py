@@ -11,11 +11,11 @@ from pydantic import Field
 
 from study.degradations.snr import Snr, Uniform, describe_snr
 from study.models.cnn_blstm import CnnBlstmSettings
-from study.stages.fields import ModelField, SnrField
+from study.stages.fields import ModelField, Options, SnrField
 from study.training.settings import Training
 from study.yamlfile import Schema
 
-PLUGIN_KEYS = ("model.name", "training.loss")
+PATH_KEYS = ("model.name", "training.loss", "training.start")
 # Marks for settings that a search must not optimise.
 OF_DATA = "describes the training data"
 OF_TEST = "chooses what is scored"
@@ -31,6 +31,8 @@ class Recipe(Schema):
     same_snr_y: bool = False  # snr_y stands in for snr_y_later
     model: ModelField = CnnBlstmSettings()
     training: Training = Training()
+    train_size: Annotated[int | None, OF_DATA] = Field(default=None, ge=1)  # in utterances
+    options: Options = Field(default_factory=dict)  # of a method that is a plug-in
     case: str = ""  # the name of the study's case that this is
     _folders_shown: bool = False
 
@@ -64,7 +66,7 @@ class Recipe(Schema):
     def label(self, key: str) -> str:
         """The setting at a dotted key, as it is shown in tables."""
         value = self.value(key)
-        if key in PLUGIN_KEYS and not self._folders_shown:
+        if key in PATH_KEYS and value and not self._folders_shown:
             return Path(value).name
         return describe_snr(value) if is_snr(value) else label(value)
 

@@ -42,9 +42,11 @@ class Separation(Task):
     has_two_sources = True
 
     @classmethod
-    def read_corpus(cls, conditions: Conditions, data: DataFolder | None) -> Corpus:
+    def read_corpus(cls, conditions: Conditions, data: DataFolder | None, draw: int) -> Corpus:
         return (
-            data.speakers() if data else synthetic_speakers(conditions.corpus, conditions.data_seed)
+            data.speakers(draw)
+            if data
+            else synthetic_speakers(conditions.corpus, conditions.data_seed, draw)
         )
 
     @property

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Literal
 
 from study import plugins
@@ -10,8 +11,11 @@ from study.corpus.clips import Clip, Corpus
 from study.corpus.load import DataFolder
 from study.degradations.snr import Snr
 from study.digests import digest_json
+from study.errors import BadInput
+from study.models.header import needs_plugin
 from study.models.settings import PluginSettings
 from study.stages.degrade import Added
+from study.stages.load import Load, load
 from study.stages.prepare import Form, prepare
 from study.stages.score import score
 from study.stages.signals import Signals
@@ -20,7 +24,7 @@ from study.stages.train import Train
 from study.tasks.conditions import Conditions
 from study.tasks.recipe import Recipe
 
-FORWARD_COST, COST_PER_MULTIPLY = 1.5e-4, 3e-11  # seconds of one core, for a second of audio
+DRAW_STRIDE = 1000  # between the seeds of one draw and those of the next
 Precision = Literal["bf16", "fp32"]
 
 
@@ -36,17 +40,19 @@ class Task:
     has_two_sources: ClassVar[bool] = False
 
     def __init__(
-        self, conditions: Conditions, corpus: Corpus, precision: Precision = "fp32"
+        self, conditions: Conditions, corpus: Corpus, precision: Precision = "fp32", draw: int = 0
     ) -> None:
-        """`precision` is what `auto` stands for on this hardware."""
+        """`precision` is what `auto` stands for on this hardware. `corpus` is that of the draw."""
         self.conditions = conditions
         self.corpus = corpus
+        self.draw = draw
         self.rate = conditions.corpus.sample_rate
+        self.data_seed = conditions.data_seed + DRAW_STRIDE * draw  # of mixtures and rooms
         self._precision = precision
         self._kept: dict[object, Any] = {}
 
     @classmethod
-    def read_corpus(cls, conditions: Conditions, data: DataFolder | None) -> Corpus:
+    def read_corpus(cls, conditions: Conditions, data: DataFolder | None, draw: int) -> Corpus:
         """The parts of a data file that it needs, or without one, a synthetic corpus."""
         raise NotImplementedError
 
@@ -69,6 +75,29 @@ class Task:
     def evaluate(self, recipe: Any, model: Stage | None, split: str) -> Stage:
         """The score of a model's output for one of those sets, or with None, of its input."""
         raise NotImplementedError
+
+    def evaluate_system(self, recipe: Any, name: str, split: str) -> Stage:
+        """The same for a function of the user's, or for a model file."""
+        raise BadInput(f"systems plays no part in {self.name}")
+
+    def starting_model(self, recipe: Any, seed: int) -> Stage | None:
+        """What trainings go on from, if they do not start afresh."""
+        if not (path := recipe.training.start):
+            return None
+        plugin = (
+            recipe.model.name if self.once(("plugin", path), partial(needs_plugin, path)) else ""
+        )
+        start = self.load(path, plugin if plugins.is_plugin(plugin) else None, "give model.name as")
+        assert isinstance(start.config, Load)
+        if (rate := start.config.sample_rate) != self.rate:
+            raise BadInput(
+                f"training.start: {path} works at {rate} Hz; set corpus.sample_rate to that"
+            )
+        return start
+
+    def load(self, path: str, plugin: str | None, advice: str) -> Stage:
+        stage: Stage = self.once((path, plugin), lambda: load(path, plugin, advice))
+        return stage
 
     def banks(self, recipes: list[Any]) -> list[Stage]:
         """The sharded stages that a search from these recipes may read."""
@@ -105,10 +134,23 @@ class Task:
         pin = self.once(digest_json([name, options]), lambda: plugins.pin(name, options))
         return plugins.Pinned(name, options, pin)
 
-    def score(self, signals: Signals, split: str) -> Stage:
+    def metrics_for(self, split: str) -> list[str]:
         few = (split == "dev" and self.conditions.dev_metrics) or [self.main_metric]
-        metrics = few if split in ("dev", "targets") else self.conditions.metrics
-        return score(signals, metrics, example=split == "test")
+        return few if split in ("dev", "targets") else self.conditions.metrics
+
+    def score(self, signals: Signals, split: str) -> Stage:
+        return score(
+            signals,
+            self.metrics_for(split),
+            example=split == "test",
+            whisper=self.conditions.whisper,
+            transcripts=self.once(("transcripts", split), partial(self._transcripts, split)),
+        )
+
+    def _transcripts(self, split: str) -> dict[str, str]:
+        test, speech = self.corpus.tests.get(split), self.corpus.speech
+        own = speech.get("test" if split.startswith("test") else split, [])
+        return {clip.name: clip.text for clip in (test and test.noisy) or own if clip.text}
 
     def train(
         self,
@@ -121,18 +163,19 @@ class Task:
         start: Stage | None = None,
         validation: Signals | None = None,
         validation_snr: Snr | None = None,
-        objective: str = "nytt",
+        objective: str | Callable[..., Any] = "nytt",
         objective_options: dict[str, float] | None = None,
         step_offset: int = 0,
         total_steps: int | None = None,
     ) -> Stage:
         """A network that learns to undo `added`. `Train` explains the options."""
-        training, model, pinned = recipe.training, recipe.model, dict(added.pinned)
+        training, pinned = recipe.training, dict(added.pinned)
         steps = training.total_steps(targets.count)
         each_epoch = math.ceil(targets.count / training.batch_size)
         training = replace(
             training,
             epochs=None,
+            start=None,
             steps=steps,
             validate_every=training.validate_every or each_epoch,
             precision=self._precision if training.precision == "auto" else training.precision,
@@ -140,7 +183,16 @@ class Task:
         if plugins.is_plugin(training.loss):
             pinned["loss"] = self.pinned(training.loss)
             training = replace(training, loss=plugins.MASKED)
-        if isinstance(model, PluginSettings):
+        if callable(objective):
+            pinned["objective"] = self.pinned(plugins.name_of(objective))
+            objective = plugins.MASKED
+        if start := start or self.starting_model(recipe, seed):
+            if objective == "mixit":
+                raise BadInput("MixIT's network has three outputs, so it cannot go on from a model")
+            assert isinstance(start.config, Train | Load)
+            model = start.config.model
+            pinned |= start.model_plugin
+        elif isinstance(model := recipe.model, PluginSettings):
             pinned["model"] = self.pinned(model.name, model.options)
             model = replace(model, name=plugins.MASKED)
         config = Train(
@@ -155,11 +207,11 @@ class Task:
             total_steps=total_steps,
             iteration=iteration,
             seed=seed,
-            data_seed=self.conditions.data_seed,
+            data_seed=self.data_seed,
             sample_rate=self.rate,
         )
         optional = {"start": start, "validation": validation.bank if validation else None}
-        pace = FORWARD_COST + COST_PER_MULTIPLY * model.multiplies_per_s(self.rate)
+        pace = model.pace(self.rate)
         return Stage(
             config,
             added.inputs | targets.inputs | {role: s for role, s in optional.items() if s},

@@ -19,6 +19,7 @@ from study.digests import digest_json
 from study.plan.reads import every_setting
 from study.plan.recipe import TEST_KEYS
 from study.plan.record import Record, Result, SearchRecord, Trial
+from study.plugins import short_name
 from study.stages.score import audio_of, mean_scores
 from study.store import Store
 from study.tasks.recipe import label
@@ -51,7 +52,8 @@ class RunLog:
         self._unprocessed: dict[str, str] = {}
         for result in record.results:
             if result.method == "unprocessed":
-                self._unprocessed |= self._named_scores(result)
+                lead = f"draw_{result.draw}/" if result.draw else ""
+                self._unprocessed |= {lead + n: k for n, k in self._named_scores(result).items()}
         self._scored_on = {
             name: audio_of(record.jobs[key]) for name, key in self._unprocessed.items()
         }
@@ -61,8 +63,8 @@ class RunLog:
             "corpus": record.corpus.name,
             **self._test_params(),
         }
-        key = digest_json([record.study, record.preset, record.corpus.key])
-        name = "{study} ({preset}, {corpus})".format(**about)
+        key = digest_json([record.folder_name, record.preset, record.corpus.key])
+        name = f"{record.folder_name} ({record.preset}, {record.corpus.name})"
         scores = self._scores(self._made(self._unprocessed), "unprocessed_")
         self._parent = self._open(key, "study", name, about, scores).info.run_id
 
@@ -134,9 +136,11 @@ class RunLog:
         trainings: dict[str, Result] = {}
         scores: dict[str, dict[str, str]] = defaultdict(dict)
         for result in self._record.results:
-            if result.model:
+            if result.model and self._record.jobs[result.model].kind != "load":
                 trainings.setdefault(result.model, result)
                 scores[result.model] |= self._made(self._named_scores(result))
+            elif result.scores and result.method != "unprocessed":
+                self._untrained(result)
         for key, result in trainings.items():
             if key not in self._unmade or key in self._record.failures:
                 self._training(key, result.model_copy(update={"scores": scores[key]}))
@@ -169,9 +173,7 @@ class RunLog:
         params = {name: recipe.label(name) for name in keys}
         if not result.final and "n_add" in params:
             params["n_add"] = self._record.added_families(recipe.label("n_add"))[0]
-        params |= {
-            k: str(v) for k, v in result if k in ("method", "iteration", "seed") and v is not None
-        }
+        params |= _place_of(result)
         named = (
             ("n_obs", "n_add", "pairing") if {"n_add", "pairing"} & params.keys() else result.axes
         )
@@ -203,6 +205,16 @@ class RunLog:
         self._attach(run.info.run_id, files)
         self._close(run, content)
 
+    def _untrained(self, result: Result) -> None:
+        """A system, a model file, or whatever else is scored without a training."""
+        made = self._made(self._named_scores(result))
+        key = digest_json([result.method, result.axes, result.draw, next(iter(made.values()), "")])
+        params, scores = {**result.axes, **_place_of(result)}, self._scores(made)
+        name = " ".join([result.method, *result.axes.values()])
+        if made and (run := self._stale_child(key, "system", name, params, made, scores)):
+            self._client.log_batch(run.info.run_id, scores)
+            self._close(run, made)
+
     def _trial(self, search: SearchRecord, trial: Trial) -> None:
         key = f"{search.name}-{digest_json(trial.params)}"
         params, content = (
@@ -210,9 +222,11 @@ class RunLog:
             [trial.scores, trial.state],
         )
         if run := self._stale_child(key, "trial", f"trial {trial.name}", params, content, []):
-            objectives = self._record.config.dev_metrics or []
+            objectives = [short_name(name) for name in self._record.config.dev_metrics or []]
             metrics = [
-                Metric(f"dev_{name}", value, run.info.start_time, iteration)
+                Metric(
+                    f"dev_{name}", value * self._record.sign(name), run.info.start_time, iteration
+                )
                 for iteration, scores in enumerate(trial.scores, 1)
                 for name, value in zip(objectives, scores, strict=True)
             ]
@@ -223,7 +237,9 @@ class RunLog:
     def _report(self, folder: Path) -> None:
         scores = self._made(self._unprocessed)
         self._client.log_batch(self._parent, self._scores(scores, "unprocessed_"))
-        if test := next((key for split, key in scores.items() if split.endswith("test")), None):
+        if test := next(
+            (key for split, key in scores.items() if split.rpartition("/")[2] == "test"), None
+        ):
             names = {"audio/clean.flac": "reference.flac", "audio/noisy.flac": "estimate.flac"}
             self._attach(self._parent, {target: (test, name) for target, name in names.items()})
         for path in filter(Path.is_file, folder.rglob("*")):
@@ -247,3 +263,8 @@ class RunLog:
                 Path(folder, target).parent.mkdir(exist_ok=True)
                 Path(folder, target).write_bytes(self._store.read(*source))
             self._client.log_artifacts(run_id, folder)
+
+
+def _place_of(result: Result) -> dict[str, str]:
+    wanted = ("method", "iteration", "seed", "draw")
+    return {name: str(value) for name, value in result if name in wanted and value is not None}

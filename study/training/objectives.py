@@ -1,7 +1,9 @@
 """What a method asks of the network, given a target x and a more noisy signal y."""
 
 import copy
+import inspect
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -53,8 +55,8 @@ class MixIt(Objective):
         return torch.minimum(one_way, other_way).mean()
 
 
-class RemixIt(Objective):
-    """A teacher splits each x, its noises change places, and the student splits the remixes."""
+class WithTeacher(Objective):
+    """Keeps a teacher: a copy of the starting model that slowly follows the student."""
 
     keeps_last = True
     MOMENTUM = 0.99  # of the teacher, each epoch
@@ -63,17 +65,37 @@ class RemixIt(Objective):
         super().begin(model, settings, target_power)
         self.teacher = copy.deepcopy(model).requires_grad_(False).eval()
 
-    def loss(self, model: Enhancer, target: Tensor, more_noisy: Tensor) -> Tensor:
-        with torch.no_grad():
-            speech = self._run(self.teacher, target)
-        noise = (target - speech).roll(1, dims=0)  # the batch's order is already random
-        estimate = self._run(model, speech + noise)
-        return (losses.snr(speech, estimate) + losses.snr(noise, speech + noise - estimate)).mean()
+    @torch.no_grad()
+    def teach(self, audio: Tensor) -> Tensor:
+        return self._run(self.teacher, audio)
 
     @torch.no_grad()
     def end_epoch(self, model: Enhancer) -> None:
         for slow, fast in zip(self.teacher.parameters(), model.parameters(), strict=True):
             slow.lerp_(fast, 1 - self.MOMENTUM)
+
+
+class RemixIt(WithTeacher):
+    """A teacher splits each x, its noises change places, and the student splits the remixes."""
+
+    def loss(self, model: Enhancer, target: Tensor, more_noisy: Tensor) -> Tensor:
+        speech = self.teach(target)
+        noise = (target - speech).roll(1, dims=0)  # the batch's order is already random
+        estimate = self._run(model, speech + noise)
+        return (losses.snr(speech, estimate) + losses.snr(noise, speech + noise - estimate)).mean()
+
+
+def from_function(function: Callable[..., Tensor], **options: float) -> Objective:
+    """Calls `function(model, target, more_noisy)`, and with `teacher` if it has that parameter."""
+    taught = "teacher" in inspect.signature(function).parameters
+
+    class Plugin(WithTeacher if taught else Objective):  # type: ignore[misc]
+        def loss(self, model: Enhancer, target: Tensor, more_noisy: Tensor) -> Tensor:
+            teacher = {"teacher": self.teach} if taught else {}
+            network = partial(self._run, model)
+            return function(network, target, more_noisy, **teacher, **options).mean()
+
+    return Plugin()
 
 
 class Discriminative(Objective):

@@ -26,6 +26,7 @@ class Training:
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     loss: str = "mse"  # one of LOSSES, or a plug-in
     patience: int | None = None  # stop this many epochs after the best one
+    start: str | None = None  # a model file to go on from
 
     def __post_init__(self) -> None:
         require((self.epochs is None) != (self.steps is None), "give either epochs or steps")
