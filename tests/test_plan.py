@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 import soundfile
 
-from helpers import ONE_CELL, make_corpus, run_here, smoke_spec, sound
+from helpers import ONE_CELL, ROOT, make_corpus, run_here, smoke_spec, sound
 from study import api
 from study.audio.bank import Bank
 from study.commands.run import survey
 from study.errors import BadInput
+from study.models.file import load_model
+from study.models.inference import enhance
 from study.plan.grid import grid_results
 from study.stages.kinds import KINDS
 from study.stages.stage import with_ancestors
@@ -136,6 +138,8 @@ def numbers_in(value):
 def fingerprint(kind, folder):
     if kind == "train":
         return json.loads((folder / "history.json").read_text())["curve"][-1]["validation"]
+    if kind == "load":
+        return enhance(load_model(folder / "model.safetensors"), sound(), 16000).std()
     if kind == "score":
         return np.mean([row["value"] for row in json.loads((folder / "scores.json").read_text())])
     if (folder / "index.json").exists():
@@ -167,6 +171,7 @@ def test_a_stage_whose_output_changes_has_a_new_version(tmp_path, in_process, mo
     run_here(tmp_path, *ONE_CELL, plain[0])
     plain += ["metrics=si_sdr", "iterations=1", "training.steps=3"]
     run_here(tmp_path, *plain, "methods=[noise2noise, mixit, remixit, few_clean]", study="methods")
+    run_here(tmp_path, *plain, "methods=remixed2remixed", study="methods")
     run_here(tmp_path, *plain, "methods=nytt", "snr_x=7", study="declipping")
     run_here(tmp_path, *plain, "methods=ctt", "rt60_obs=~", study="dereverberation")
     pair = ["pairing=FM", "sentences=same", "level_db=3", "speaker=both", "metrics=sdr"]
@@ -180,6 +185,8 @@ def test_a_stage_whose_output_changes_has_a_new_version(tmp_path, in_process, mo
             "FLOAT",
         )
     api.train(noisy, tmp_path / "model", preset="smoke", settings=plain[:1], out=tmp_path)
+    systems = f"systems={{file: {tmp_path}/model, gate: {ROOT}/docs/examples/gate.py:gate}}"
+    run_here(tmp_path, *plain, "methods=nytt", systems, study="methods")
 
     store, found = Store(str(tmp_path / "store")), {kind: [] for kind in KINDS}
     for stage in in_process:

@@ -241,16 +241,16 @@ def test_each_paper_preset_plans_and_takes_a_real_step(
 
 @pytest.fixture
 def mine(tmp_path):
-    return shutil.copytree(ROOT / "docs/examples", tmp_path / "my code") / "mine.yaml"
+    return shutil.copytree(ROOT / "docs/examples", tmp_path / "my code") / "quantise.yaml"
 
 
 def test_the_documented_plugins_run_and_an_edit_is_never_stale(tmp_path, mine, in_process):
     assert run_here(tmp_path, study=mine)
-    scores = results(tmp_path, "mine").query("split == 'test' and metric == 'si_sdr'")["value"]
+    scores = results(tmp_path, "quantise").query("split == 'test' and metric == 'si_sdr'")["value"]
     assert scores.iloc[1:].min() > scores.iloc[0] + 1
 
     in_process.clear()
-    moved = mine.parent.rename(tmp_path / "elsewhere") / "mine.yaml"
+    moved = mine.parent.rename(tmp_path / "elsewhere") / "quantise.yaml"
     run_here(tmp_path, study=moved)
     assert not in_process
 
@@ -264,13 +264,13 @@ def test_the_documented_plugins_run_and_an_edit_is_never_stale(tmp_path, mine, i
     for value in (1, 2):
         code.with_name("knob.py").write_text(f"ONE = {value}")
         run_here(tmp_path, study=moved)
-        unprocessed.append(results(tmp_path, "mine")["value"].iloc[0])
+        unprocessed.append(results(tmp_path, "quantise")["value"].iloc[0])
     assert unprocessed[0] != unprocessed[1]
 
-    path = pd.read_csv(tmp_path / "mine/models.csv")["path"][0]
+    path = pd.read_csv(tmp_path / "quantise/models.csv")["path"][0]
     with pytest.raises(BadInput, match=r"give --plugin FILE\.py:Fir"):
         load_model(path)
-    assert load_model(path, f"{code}:Fir").network.filter.kernel_size == (15,)
+    assert load_model(path, f"{code.parent}/fir.py:Fir").network.filter.kernel_size == (15,)
 
 
 def test_fast_iter_nytts_best_epoch_counts_all_its_rounds(out, in_process):

@@ -1,5 +1,3 @@
-"""A metric of one's own: `nytt score --metrics segsnr.py:segsnr ...`."""
-
 import numpy as np
 
 from study.metrics import Unscorable

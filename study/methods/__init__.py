@@ -20,20 +20,20 @@ from study.methods.method import Method
 
 # In the order of the tables.
 FILES = (
-    *(
-        pretrained,
-        ctt,
-        noise2noise,
-        mixit,
-        nytt,
-        iter_nytt,
-        remixit,
-        remixed2remixed,
-        fast_iter_nytt,
-        few_clean,
-        traces,
-    ),
-    *(snmf, dnn, ideal_mask),
+    pretrained,
+    ctt,
+    noise2noise,
+    mixit,
+    nytt,
+    iter_nytt,
+    remixit,
+    remixed2remixed,
+    fast_iter_nytt,
+    few_clean,
+    traces,
+    snmf,
+    dnn,
+    ideal_mask,
 )
 METHODS: dict[str, Method] = {method.name: method for file in FILES for method in file.METHODS}
 

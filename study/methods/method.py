@@ -38,7 +38,7 @@ class Method:
 
     def trainings(self, task: Task, recipe: Recipe, seed: int) -> list[Trained]:
         """The models that are reported, in the order that they are made."""
-        planned = self.plan(task, recipe, seed)
+        planned = self.plan(task, recipe.marked_as_origin(), seed)
         planned = Trained(planned) if isinstance(planned, Stage) else planned
         chain = planned if isinstance(planned, list) else [planned]
         return [replace(trained, method=trained.method or self.name) for trained in chain]

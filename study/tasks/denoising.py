@@ -29,7 +29,7 @@ PARTS = {"n_obs": "observed", "n_add": "added"}
 class Pretraining(Schema):
     """CTT on one family, before every training. What it leaves out is as in `training`."""
 
-    noise: str = "other_noise"  # the first added family that is not the test noise
+    noise: str = "other_noise"
     steps: int | None = Field(default=None, ge=1)
     learning_rate: float | None = Field(default=None, gt=0)
 
@@ -79,19 +79,19 @@ class Denoising(Enhancement):
     def checked(self, recipe: Noises) -> Noises:
         """With the noise named as in the corpus, which must have it."""
         if before := recipe.pretraining:
-            others = [
-                name for name in self.corpus.families("added") if name != self.corpus.test_noise
-            ]
-            name = others[0] if before.noise == "other_noise" and others else before.noise
-            noise = self.family("pretraining.noise", name, "added")
+            noise = self.family("pretraining.noise", before.noise, "added")
             recipe = recipe.changed(pretraining=before.model_copy(update={"noise": noise}))
-        schedule = schedule_of(recipe.n_add, [*self.corpus.noise, "test_noise"])
+        schedule = schedule_of(recipe.n_add, [*self.corpus.noise, "test_noise", "other_noise"])
         added = dict.fromkeys(self.family("n_add", name, "added") for name in schedule)
         return recipe.changed(n_obs=self.family("n_obs", recipe.n_obs, "observed")).adding(*added)
 
     def family(self, key: str, name: str, part: str) -> str:
-        name = self.corpus.test_noise if name.strip() == "test_noise" else name.strip()
+        """`other_noise` is the first family that can be added, other than the test noise."""
+        tested, name = self.corpus.test_noise, name.strip()
+        other = next((each for each in self.corpus.families("added") if each != tested), name)
         if name not in (choices := self.corpus.families(part)):
+            name = {"test_noise": tested, "other_noise": other}.get(name, name)
+        if name not in choices:
             raise BadInput(f"{key}: '{name}' has no {part} part. {suggest(name, choices)}")
         return name
 
@@ -131,10 +131,10 @@ class Denoising(Enhancement):
         return synthesise(speech, noise, snr, split, self.data_seed)
 
     def starting_model(self, recipe: Noises, seed: int) -> Stage | None:
-        """With `pretraining`, the CTT model of its family."""
+        """With `pretraining`, the CTT model of its family: the same one for every method."""
         if not (before := recipe.pretraining):
             return super().starting_model(recipe, seed)
-        earlier = recipe.changed(pretraining=None).adding(before.noise)
+        earlier = recipe.origin.changed(pretraining=None).adding(before.noise)
         if before.steps:
             earlier = earlier.with_training(steps=before.steps, epochs=None)
         if before.learning_rate:

@@ -35,6 +35,18 @@ class Recipe(Schema):
     options: Options = Field(default_factory=dict)  # of a method that is a plug-in
     case: str = ""  # the name of the study's case that this is
     _folders_shown: bool = False
+    _origin: Any = None
+
+    @property
+    def origin(self) -> Self:
+        """The settings that a method was given, whatever it has changed since."""
+        origin: Self = self._origin or self
+        return origin
+
+    def marked_as_origin(self) -> Self:
+        marked = self.changed()
+        marked._origin = self.origin
+        return marked
 
     @property
     def later_snr_y(self) -> Snr:
