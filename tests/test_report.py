@@ -26,10 +26,10 @@ def test_the_table_and_the_claims_follow_from_the_utterances(smoke):
     c = iterated[t, t] - iterated[t, f"{m}>{t}"] + iterated[t, f"{t}>{m}"] - iterated[t, m]
     c += iterated[m, m] - iterated[m, f"{t}>{m}"] + iterated[m, f"{m}>{t}"] - iterated[m, t]
     expected = [(nytt[t] - nytt[m]).mean(), (nytt.drop(t).mean() - nytt.loc[t]).mean(), c / 4]
-    claims = report_table(out, "claims").query("Metric == 'SI-SDR'")
-    assert list(claims["Effect"].astype(float)) == pytest.approx(expected, abs=0.006)
+    claims = report_table(out, "claims").query("Metric == 'SI-SDR'").set_index("Set")
+    assert list(claims["Effect"]["test"].astype(float)) == pytest.approx(expected, abs=0.006)
     # (15.87 - 10.27 + 16.59 - 13.56 + 16.75 - 14.20) / 3, and so on, from the paper's Table 4.
-    assert list(claims["Published"]) == ["+3.73", "+2.21", "+0.93"]
+    assert list(claims["Published"]["test_seen"]) == ["+3.73", "+2.21", "+0.93"]
     assert report_table(out, "scores_and_published")["SI-SDR NyTT"][0].endswith("(15.87)")
 
 
@@ -37,7 +37,8 @@ def test_controls_split_the_gain_of_iterating_in_two(tmp_path, in_process):
     run_here(tmp_path, *ONE_CELL, "controls=true", seeds=2)
     means = results(tmp_path).query("split == 'test' and metric == 'si_sdr'")
     means = means.groupby("method")["value"].mean()
-    claims = report_table(tmp_path, "claims").query("Metric == 'SI-SDR'").set_index("Claim")
+    claims = report_table(tmp_path, "claims").query("Metric == 'SI-SDR' and Set == 'test'")
+    claims = claims.set_index("Claim")
     parts = claims["Effect"][["SNR_y", "iterating"]].astype(float)
     assert parts.sum() == pytest.approx(means["iter_nytt"] - means["nytt"], abs=0.011)
     assert claims["Verdict"]["a"] == "no result"
@@ -89,6 +90,8 @@ def test_a_new_report_replaces_the_last_and_keeps_the_users_files(tmp_path, in_p
         "noise_distances.md",
         "scores.md",
         "scores_and_published.md",
+        "seen_less_test.md",
+        "test_seen_scores.md",
     ]
     assert summary(tmp_path)["stages"]["train"]["computed"] == 0
 

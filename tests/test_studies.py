@@ -83,10 +83,8 @@ def test_each_study_runs_and_answers_its_claims(out, in_process, study):
 )
 def test_a_claim_is_worked_out_on_the_papers_table_too(out, in_process, study, claim, published):
     run_here(out, study=study)
-    assert (
-        report_table(out, "claims", study).query("Claim == @claim")["Published"].iloc[0]
-        == f"{published:+.2f}"
-    )
+    column = report_table(out, "claims", study).query("Claim == @claim")["Published"]
+    assert next(filter(None, column)) == f"{published:+.2f}"
 
 
 def test_a_claim_that_an_effect_is_larger_somewhere_is_a_difference_of_differences(out, in_process):
@@ -96,8 +94,8 @@ def test_a_claim_that_an_effect_is_larger_somewhere_is_a_difference_of_differenc
     )
     scores = rows.pivot(index="n_obs", columns="snr_x", values="value")
     gains = scores[20] - scores[-5]
-    found = report_table(out, "claims", "snr_x").query("Metric == 'SI-SDR'")["Effect"].astype(float)
-    assert list(found) == pytest.approx(
+    found = report_table(out, "claims", "snr_x").query("Metric == 'SI-SDR' and Set == 'test'")
+    assert list(found["Effect"].astype(float)) == pytest.approx(
         [gains.mean(), gains["traffic"] - gains.drop("traffic").mean()], abs=0.006
     )
 
@@ -211,7 +209,8 @@ def test_each_paper_preset_plans_and_takes_a_real_step(
     few += ["corpus.validation=1"] if task != "separation" else []
     few += ["rooms={bin_s: 0.3, observed: 1, added: 1}"] if task == "dereverberation" else []
     if not study.startswith("separation_"):  # those train no network
-        few += ["training={batch_size: 2, steps: 1, validation_pairs: 1}"]
+        batch = 3 if study == "adaptation" else 2
+        few += [f"training={{batch_size: {batch}, steps: 1, validation_pairs: 1}}"]
     run_study(study, smoke_spec("preset=paper", *few, study=study), tmp_path, store, True)
 
     def make(stage):

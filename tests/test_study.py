@@ -60,9 +60,9 @@ def test_the_grid_ends_with_its_table_and_files(smoke):
         "n_add",
     } <= set(rows)
     assert rows["value"].notna().all()
-    assert Counter(rows["split"]) == {"test": 75, "dev": 25, "targets": 22}
+    assert Counter(rows["split"]) == {"test": 75, "test_seen": 75, "dev": 25, "targets": 22}
     plain = rows.query("method == 'unprocessed' and metric == 'si_sdr'")["value"]
-    assert list(plain) == pytest.approx([10, 10], abs=0.2)  # the mean of the four input SNRs
+    assert list(plain) == pytest.approx([10] * 3, abs=0.2)  # the mean of the four input SNRs
     for name in ["tables/scores.tex", "figures/heat_map.pdf", "figures/loss_curves.png"]:
         assert (out / "mismatch_grid" / name).stat().st_size > 500
 

@@ -5,7 +5,7 @@ import sqlite3
 import pytest
 from mlflow import MlflowClient
 
-from helpers import make_corpus, released, results, run_here
+from helpers import ROOT, make_corpus, released, results, run_here
 from study.plan.record import find_run
 from study.store import Store
 from study.tracking import logger, tracking_uri
@@ -92,3 +92,23 @@ def test_a_first_release_run_is_logged_once_a_locked_database_is_free(out, monke
     holder.close()
     assert "No result is lost" in capsys.readouterr().err
     assert len(trainings(out, "mismatch_grid")) == 3
+
+
+def test_systems_test_sets_and_draws_are_all_logged(out, in_process):
+    gate = f"systems.gate={ROOT}/docs/examples/gate.py:gate"
+    run_here(out, "methods=nytt", "metrics=si_sdr", "figures=[]", gate, study="methods", draws=2)
+    for _ in range(2):
+        trainings(out, "methods", report=out / "methods")
+    client = MlflowClient(tracking_uri(out))
+    runs = client.search_runs([client.get_experiment_by_name("methods").experiment_id])
+    logged = {
+        (r.data.params.get("method"), r.data.params.get("draw")): r.data.metrics for r in runs
+    }
+    assert len(runs) == len(logged) == 5
+    for row in results(out, "methods").query("split != 'targets'").itertuples():
+        name = f"{row.split}_si_sdr"
+        if row.method == "unprocessed":
+            value = logged[None, None]["unprocessed_" + "draw_1/" * row.draw + name]
+        else:
+            value = logged[row.method, str(row.draw)][name]
+        assert value == pytest.approx(row.value)

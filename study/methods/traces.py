@@ -10,21 +10,23 @@ from study.tasks.recipe import Recipe
 
 
 def noisy_target(task: Enhancement, recipe: Recipe, seed: int) -> Trained:
-    """For the test set, and for as many training utterances."""
+    """For the test speech, and for as many training utterances."""
     speech = task.clean_targets(recipe)
     count = min(speech.count, task.speech("test").count)
     some = gather("some noisy targets", Some(task.noisy_targets(recipe), count))
     reference = gather("some speech", Some(speech, count)).bank
-    scored = {"test": task.unprocessed(recipe, "test"), "train": replace(some, reference=reference)}
+    tests = [split for split in task.evaluation_sets(recipe) if split in ("test", "test_seen")]
+    scored = {split: task.unprocessed(recipe, split) for split in tests}
+    scored["train"] = replace(some, reference=reference)
     return Trained(nytt(task, recipe, seed).model, scored=scored)
 
 
 def more_noisy(task: Enhancement, recipe: Recipe, seed: int) -> Trained:
     before = noisy_target(task, recipe, seed)
     scored = {}
-    for split, part in [("test", "test"), ("train", "added")]:
-        added = task.degradation(recipe, part, recipe.snr_y)
-        scored[split] = task.degrade(before.scored[split], added, f"{split} again")
+    for split, signals in before.scored.items():
+        added = task.degradation(recipe, "added" if split == "train" else split, recipe.snr_y)
+        scored[split] = task.degrade(signals, added, f"{split} again")
     return replace(before, scored=scored)
 
 

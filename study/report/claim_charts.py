@@ -54,12 +54,12 @@ def _triangle(panel: Panel, tested: list[Tested]) -> None:
         ]
         x, y = sum(xs) / 2, sum(ys) / 2
         across = "center" if y == 0 else "left" if x > 0.5 else "right"
-        place = (0.5, -0.12) if y == 0 else (x + math.copysign(0.05, x - 0.5), y)
+        place = (0.5, -0.12) if y == 0 else (x + math.copysign(0.1, x - 0.5), y + 0.05)
         up = "top" if y == 0 else "center"
         panel.text(*place, "\n".join(lines), ha=across, va=up, size=8)
     for role, corner in CORNERS.items():
         panel.text(*corner, f"{role}\nnoise", ha="center", va="center", bbox=BOX)
-    panel.set(xlim=(-0.45, 1.45), ylim=(-0.45, 1.15))
+    panel.set(xlim=(-0.55, 1.55), ylim=(-0.45, 1.15))
     panel.axis("off")
 
 

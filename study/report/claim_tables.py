@@ -12,7 +12,6 @@ from study.report.runs import Cell, Run, describe
 from study.report.statistics import FACTORS, Effect
 from study.report.tables import Table, number
 
-SIGN_NOTE = "A positive effect agrees with the claim. Published is the same contrast in the paper."
 SEEN_NOTE = (
     "test is in noise recordings that training never heard, test_seen in unused stretches of "
     "those that it did, and difference is test_seen less test."
@@ -62,7 +61,8 @@ def _effects_table(
         for finding in findings:
             metric = LABELS[finding.metric] + "*" * (finding.family is None)
             used = f"{each.used[finding.split, finding.metric]}/{len(each.contrasts)}"
-            published = number(_published(run, each, finding), finding.metric, "+")
+            in_paper = _published(run, each, finding)
+            published = "" if in_paper is None else number(in_paper, finding.metric, "+")
             rows.append(
                 [each.claim.name, finding.split, metric, *finding.columns(), used, published]
             )
@@ -75,11 +75,14 @@ def _effects_table(
         notes.append(f"({each.claim.name}) {each.claim.text}.{lacking}")
     columns = ["Claim", "Set", "Metric", "Effect", *COLUMNS, "Contrasts", "Published"]
     notes += [
-        SIGN_NOTE,
+        "A positive effect agrees with the claim."
+        + " Published is the same contrast in the paper." * bool(run.config.published),
         *[SEEN_NOTE] * any(each.gaps for each in tested),
         *method_notes(run, shown),
     ]
     table = Table(name, title, columns, rows, 3, notes=notes)
+    if not run.config.published:
+        table.drop("Published")
     if len({finding.split for finding in shown}) == 1:
         table.drop("Set")
     return table

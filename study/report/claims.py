@@ -41,7 +41,9 @@ def _tested(run: Run, claim: Claim) -> Tested:
     )
     in_paper = contrasts(run, claim, *published_cells(run, claim.split))
     paired = {}
-    for split in run.splits if claim.split == "test" else [claim.split]:
+    cells = [cell for each in tested.contrasts for cell in [*each.favoured, *each.rivals]]
+    splits = [split for split in run.splits if all(cell.has(split) for cell in cells)]
+    for split in splits if claim.split == "test" else [claim.split]:
         scored = run.metrics_in(split)
         metrics = [metric for metric in claim.metrics or scored if metric in scored]
         primary = [metric for metric in claim.primary or [] if metric in metrics] or metrics[:1]
