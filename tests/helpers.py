@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -145,14 +146,32 @@ def flip_a_byte(path):
     path.write_bytes(data)
 
 
+def _plain(cell):
+    text = cell.strip().replace("**", "").replace("\\", "")
+    return text.replace("\N{MINUS SIGN}", "-")
+
+
 def report_table(out, name, study="mismatch_grid"):
     lines = (out / study / "tables" / f"{name}.md").read_text().splitlines()
     head, _, *rows = (
-        [cell.strip().replace("\\", "") for cell in line.split("|")[1:-1]]
-        for line in lines
-        if line.startswith("|")
+        [_plain(cell) for cell in line.split("|")[1:-1]] for line in lines if line.startswith("|")
     )
     return pd.DataFrame(rows, columns=head)
+
+
+def compile_latex(tables, folder):
+    """Into a paper of two columns, in which nothing may stick out."""
+    if not shutil.which("pdflatex"):
+        pytest.skip("needs pdflatex")
+    body = "\\clearpage\n".join(table.read_text() for table in tables)
+    head = r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}"
+    head += r"\usepackage[margin=0.75in]{geometry}\begin{document}"
+    (folder / "paper.tex").write_text(f"{head}\n{body}\\end{{document}}\n")
+    arguments = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
+    done = subprocess.run(arguments, cwd=folder, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout[-2000:]
+    assert "too large for page" not in done.stdout
+    assert not re.findall(r"Overfull \\hbox \(\d\d", done.stdout)
 
 
 @contextlib.contextmanager

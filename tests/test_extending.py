@@ -44,7 +44,8 @@ def test_the_documented_method_system_and_metric_answer_their_claims(
     tmp_path, examples, in_process
 ):
     assert run_here(tmp_path, "seeds=2", study=examples / "warm.yaml")
-    assert {"SI-SDR gate", "segsnr warm"} <= set(report_table(tmp_path, "scores", "warm"))
+    table = report_table(tmp_path, "scores", "warm").set_index("Method")
+    assert list(table["segsnr"].index) == ["Unprocessed", "gate", "NyTT", "warm"]
     claims = pd.read_csv(tmp_path / "warm/claims.csv").set_index(["claim", "split", "metric"])
     for metric in ("si_sdr", "estoi", "segsnr"):
         means = on_test(tmp_path, "warm", metric).groupby(level=0).mean()

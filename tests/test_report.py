@@ -30,7 +30,7 @@ def test_the_table_and_the_claims_follow_from_the_utterances(smoke):
     assert list(claims["Effect"]["test"].astype(float)) == pytest.approx(expected, abs=0.006)
     # (15.87 - 10.27 + 16.59 - 13.56 + 16.75 - 14.20) / 3, and so on, from the paper's Table 4.
     assert list(claims["Published"]["test_seen"]) == ["+3.73", "+2.21", "+0.93"]
-    assert report_table(out, "scores_and_published")["SI-SDR NyTT"][0].endswith("(15.87)")
+    assert report_table(out, "scores_and_published")["SI-SDR NyTT"][1].endswith("(15.87)")
 
 
 def test_controls_split_the_gain_of_iterating_in_two(tmp_path, in_process):
@@ -58,7 +58,7 @@ def test_a_model_that_outputs_silence_is_shown_as_failed(tmp_path, in_process, m
     calls = iter(range(999))
     monkeypatch.setattr(inference, "enhance", lambda model, x, rate: x * (next(calls) % 4 > 0))
     assert not run_here(tmp_path, *ONE_CELL[:2], "methods=nytt")
-    assert report_table(tmp_path, "scores")["SI-SDR NyTT"][0] == "failed"
+    assert report_table(tmp_path, "scores").set_index("Method")["SI-SDR"]["NyTT"] == "failed"
     failed = results(tmp_path).query("method == 'nytt' and split == 'test'")
     assert failed["value"].isna().all()
     assert set(failed["status"]) == {"failed"}
@@ -75,10 +75,10 @@ def test_names_stay_text(tmp_path, in_process):
         r"café \& \textless{}bar\textgreater{}\_50\%\$"
         in (folder / "tables/scores.tex").read_text()
     )
-    assert set(report_table(tmp_path, "scores")["n_obs"]) == set(NAMES)
+    assert set(report_table(tmp_path, "scores")["n_obs"]) == {"Unprocessed", *NAMES}
     assert set(results(tmp_path)["n_obs"].dropna()) == {NAMES[0], "'=1+1"}
     assert ">".join(NAMES) in set(report_table(tmp_path, "scores")["n_add"])
-    assert list(report_table(tmp_path, "claims")["Contrasts"]) == ["2/2", "2/2", "4/4"]
+    assert list(pd.read_csv(folder / "claims.csv")["contrasts"]) == [2, 2, 4]
 
 
 def test_a_new_report_replaces_the_last_and_keeps_the_users_files(tmp_path, in_process):

@@ -172,7 +172,7 @@ def test_further_test_sets_train_nothing_and_real_pairs_are_scored_as_they_are(
     assert list(plain["test_field"].index) == ["srmr"]
     primary = run.claims.query("primary").set_index("split")["metric"].to_dict()
     assert primary == {"test": "snr", "test_home": "snr", "test_pairs": "snr", "test_field": "srmr"}
-    assert list(report_table(tmp_path, "test_field_scores", "methods"))[-1] == "SRMR NyTT"
+    assert list(report_table(tmp_path, "test_field_scores", "methods")) == ["Method", "SRMR"]
 
 
 def test_compare_gives_the_settings_and_the_paired_difference(tmp_path, in_process):

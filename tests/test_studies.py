@@ -7,6 +7,7 @@ import pytest
 
 from helpers import (
     ROOT,
+    compile_latex,
     make_corpus,
     nytt,
     released,
@@ -34,6 +35,10 @@ from study.stages.run import run_stage
 from study.store import Store
 
 ON_RAY = ("mismatch_grid", "search", "dereverberation")  # each has a test of its own
+SMALLER = {
+    "search": ["search.trials=3", "seeds=1"],
+    "dereverberation": ["iterations=2", "training.steps=2"],
+}
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +75,13 @@ def test_each_study_runs_and_answers_its_claims(out, in_process, study):
         pinned = {"window", "level", "wide NyTT", "wide CTT"}  # smoke has no cells for these
         answered = set(claims.query("Verdict != 'no result'")["Claim"])
         assert answered >= {claim.name for claim in spec.claims} - pinned
+
+
+def test_the_latex_of_every_study_compiles(out, in_process, tmp_path):
+    for study in shipped():
+        if not (out / study).exists():
+            run_here(out, *SMALLER.get(study, []), study=study)
+    compile_latex(sorted(out.glob("*/tables/*.tex")), tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def execute(
 
         needed, free = schedule.disk_needed(cluster.training_slots()), store.backend.free_bytes()
         if dry_run:
-            print_plan(study, spec, corpus, schedule, needed, free)
+            print_plan(study, spec, corpus, schedule, sweep.results(), needed, free)
             print(estimate_time(schedule, cluster, out / "cache"))
             return None
         _check_memory(schedule, cluster)

@@ -156,6 +156,7 @@ class Spec(Conditions, FullRecipe):
     claims: list[Claim] = Field(default_factory=list)
     published: Published | None = None
     figures: list[Figure] = Field(default=["heat_map", "by_input_snr", "loss_curves"])
+    labels: dict[str, str] = Field(default_factory=dict)  # for axes, values, methods and metrics
     costs: bool = False
     advice: bool = False
     resources: Resources = Resources()

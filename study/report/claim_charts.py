@@ -5,7 +5,7 @@ import math
 from matplotlib.axes import Axes as Panel
 
 from study.metrics import LABELS
-from study.report.charts import COLOURS, Chart, finish, panels
+from study.report.charts import COLOURS, Chart, finish, panels, wrapped
 from study.report.claim_tables import families, family_file
 from study.report.claims import Tested
 
@@ -23,11 +23,10 @@ def claim_charts(tested: list[Tested]) -> list[Chart]:
         if not (some := [each for each in some if any(f.effect for f in each.primary)]):
             continue
         of_noises = all(_side(each) for each in some) and len(set(map(_side, some))) == len(some)
-        figure, grid = panels(1 + of_noises, max(3, 0.6 * len(some)), sharey=False)
+        figure, grid = panels(1 + of_noises, max(2.3, 0.4 * len(some)), sharey=False)
         _effects(grid[-1], some)
         caption = "Each claim's effect and interval. Right of the line agrees with the claim."
         if of_noises:
-            figure.set_figwidth(8.5)
             _triangle(grid[0], some)
             caption = f"Left: how each pair of noises should relate. Right: e{caption[1:]}"
         if any(finding.margin for each in some for finding in each.primary):
@@ -56,10 +55,10 @@ def _triangle(panel: Panel, tested: list[Tested]) -> None:
         across = "center" if y == 0 else "left" if x > 0.5 else "right"
         place = (0.5, -0.12) if y == 0 else (x + math.copysign(0.1, x - 0.5), y + 0.05)
         up = "top" if y == 0 else "center"
-        panel.text(*place, "\n".join(lines), ha=across, va=up, size=8)
+        panel.text(*place, "\n".join(lines), ha=across, va=up, size=7)
     for role, corner in CORNERS.items():
         panel.text(*corner, f"{role}\nnoise", ha="center", va="center", bbox=BOX)
-    panel.set(xlim=(-0.55, 1.55), ylim=(-0.45, 1.15))
+    panel.set(xlim=(-0.75, 1.75), ylim=(-0.45, 1.15))
     panel.axis("off")
 
 
@@ -79,5 +78,5 @@ def _effects(panel: Panel, tested: list[Tested]) -> None:
                 band = (-finding.margin, finding.margin)
                 panel.fill_betweenx([place - 0.4, place + 0.4], *band, color="#eeeeee", zorder=0)
     panel.axvline(0, color="#444444", linewidth=0.8)
-    panel.set_yticks(range(len(tested)), [f"({each.claim.name})" for each in tested])
+    panel.set_yticks(range(len(tested)), [wrapped(f"({each.claim.name})", 1.2) for each in tested])
     panel.set(xlabel=f"effect on {LABELS[metric]}", ylim=(len(tested) - 0.5, -0.5))

@@ -8,7 +8,7 @@ from study.report.claims import Tested, sign_of
 from study.report.contrasts import Contrast, differences
 from study.report.csvtext import as_csv
 from study.report.findings import COLUMNS, Finding, give_verdicts, method_notes
-from study.report.runs import Cell, Run, describe
+from study.report.runs import Cell, Run
 from study.report.statistics import FACTORS, Effect
 from study.report.tables import Table, number
 
@@ -41,7 +41,10 @@ def claim_tables(run: Run, tested: list[Tested]) -> list[Table]:
     named = families(tested)
     every = _effects_table(run, "claims", "Claims", tested, every_metric=True)
     every.in_terminal = sum(map(len, named.values())) < len(tested)
-    tables = [_family_table(run, family, some) for family, some in named.items()]
+    tables = [
+        _effects_table(run, family_file(family), family, some, every_metric=False)
+        for family, some in named.items()
+    ]
     tables += [every, *_limits_table(tested)]
     for each in (each for each in tested if each.contrasts):
         if each.claim.show_targets:
@@ -60,28 +63,24 @@ def _effects_table(
         shown += findings
         for finding in findings:
             metric = LABELS[finding.metric] + "*" * (finding.family is None)
-            used = f"{each.used[finding.split, finding.metric]}/{len(each.contrasts)}"
             in_paper = _published(run, each, finding)
             published = "" if in_paper is None else number(in_paper, finding.metric, "+")
-            rows.append(
-                [each.claim.name, finding.split, metric, *finding.columns(), used, published]
-            )
+            rows.append([each.claim.name, finding.split, metric, *finding.columns(), published])
         rows += [
-            [each.claim.name, gap.split, LABELS[gap.metric], *gap.columns()[:3], "", "", ""]
+            [each.claim.name, gap.split, LABELS[gap.metric], *gap.columns()[:3], "", ""]
             for gap in each.gaps
             if gap.metric in {finding.metric for finding in each.primary}
         ]
-        lacking = "" if each.contrasts else " This grid has no pair of cells to test it on."
-        notes.append(f"({each.claim.name}) {each.claim.text}.{lacking}")
-    columns = ["Claim", "Set", "Metric", "Effect", *COLUMNS, "Contrasts", "Published"]
+        notes.append(" ".join([question(each), *answers(run, each)]))
+    columns = ["Claim", "Set", "Metric", "Effect", *COLUMNS, "Published"]
     notes += [
         "A positive effect agrees with the claim."
-        + " Published is the same contrast in the paper." * bool(run.config.published),
+        + " Published is the same contrast in the paper." * any(row[-1] for row in rows),
         *[SEEN_NOTE] * any(each.gaps for each in tested),
         *method_notes(run, shown),
     ]
     table = Table(name, title, columns, rows, 3, notes=notes)
-    if not run.config.published:
+    if not any(row[-1] for row in rows):
         table.drop("Published")
     if len({finding.split for finding in shown}) == 1:
         table.drop("Set")
@@ -93,15 +92,23 @@ def _published(run: Run, tested: Tested, finding: Finding) -> float | None:
     return tested.published[finding.metric] if finding.split == beside else None
 
 
-def _family_table(run: Run, family: str, tested: list[Tested]) -> Table:
-    table = _effects_table(run, family_file(family), family, tested, every_metric=False)
-    table.drop("Contrasts")
-    for place, each in enumerate(tested):
-        table.notes[place] += "".join(
-            f" By {LABELS[finding.metric]} on {finding.split}: {finding.answer()}."
-            for finding in each.primary
+def question(tested: Tested) -> str:
+    return f"({tested.claim.name}) Is the claim “{tested.claim.text}” true?"
+
+
+def answers(run: Run, tested: Tested) -> list[str]:
+    """A sentence for each verdict in its family."""
+    if not tested.contrasts:
+        return ["This grid has no pair of cells to test it on."]
+    sentences = [
+        f"By {run.label(LABELS[finding.metric])} on {finding.split}: {finding.answer()}."
+        for finding in tested.primary
+    ]
+    if failed := len(tested.contrasts) - min(tested.used.values(), default=0):
+        sentences.append(
+            f"{failed} of its {len(tested.contrasts)} comparisons failed, and are left out."
         )
-    return table
+    return sentences
 
 
 def _limits_table(tested: list[Tested]) -> list[Table]:
@@ -133,7 +140,7 @@ def _each_table(run: Run, tested: Tested) -> Table:
         give_verdicts([finding])
         return f"{finding.value} ({finding.interval})" if finding.effect else "n/a"
 
-    rows = [[describe(c.held), *(text(c, m) for m in run.metrics)] for c in tested.contrasts]
+    rows = [[run.differing(c.held), *(text(c, m) for m in run.metrics)] for c in tested.contrasts]
     name, columns = tested.claim.name, ["Cell", *(LABELS[metric] for metric in run.metrics)]
     title = f"Claim ({name}), cell by cell"
     return Table(f"cells_{_safe(name)}", title, columns, rows, notes=["With 95% intervals."])
@@ -163,7 +170,7 @@ def _targets_table(run: Run, claim: str, found: list[Contrast[Cell]]) -> Table:
 
 def claims_sheet(run: Run, tested: list[Tested]) -> bytes:
     columns = ["claim", "split", "metric", "effect", "low", "high", "p", "verdict"]
-    columns += ["level", "primary", "family", "margin", "published"]
+    columns += ["level", "primary", "family", "margin", "published", "contrasts"]
     columns += [f"share_{name}" for name in FACTORS]
     rows = []
     for each, finding in [(one, found) for one in tested for found in one.findings]:
@@ -174,6 +181,7 @@ def claims_sheet(run: Run, tested: list[Tested]) -> bytes:
             "verdict": finding.verdict,
         }
         row |= {"primary": finding.family is not None, "published": _published(run, each, finding)}
+        row["contrasts"] = each.used[finding.split, finding.metric]
         if finding.effect and finding.judgement:
             row |= {**vars(finding.judgement), "effect": finding.effect.value}
             row |= {f"share_{name}": share for name, share in finding.effect.shares.items()}

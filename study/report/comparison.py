@@ -8,13 +8,22 @@ from study.methods import label_of
 from study.metrics import LABELS
 from study.plan.record import Record
 from study.report.findings import COLUMNS, Finding, give_verdicts, method_notes
-from study.report.grid import shown
 from study.report.runs import Axes, Cell, Run, describe
+from study.report.score_tables import shown
 from study.report.tables import Table
 from study.stages.score import audio_of
 
 # These say what a report shows and how stages run, and change no score.
-OF_PRESENTATION = {"name", "title", "description", "claims", "published", "figures", "resources"}
+OF_PRESENTATION = {
+    "name",
+    "title",
+    "description",
+    "claims",
+    "published",
+    "figures",
+    "labels",
+    "resources",
+}
 VERDICTS = {"supported": "better", "contradicted": "worse"}
 
 

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from study.arrays import Floats
 from study.methods import label_of
-from study.report.charts import Chart, finish, panels
+from study.report.charts import Chart, finish, panels, set_titles
 from study.report.runs import Run, describe
 from study.stages.stage import MODEL_FILE
 
@@ -71,14 +71,14 @@ def examples(run: Run) -> list[Example]:
 
 def spectrogram_chart(run: Run) -> Chart:
     shown = examples(run)[:MAX_DRAWN]
-    figure, grid = panels(len(shown), height=2)
+    figure, grid = panels(len(shown), height=1.6)
     for axes, example in zip(grid, shown, strict=True):
         levels, rate = example.levels()
         extent = (0, levels.shape[1] * HOP / rate, 0, rate / 2000)
         look = {"vmin": RANGE_DB[0], "vmax": RANGE_DB[1], "aspect": "auto", "origin": "lower"}
         axes.imshow(levels, "magma", extent=extent, **look)  # type: ignore[arg-type]
-        axes.set(title=example.title)
-    figure.supxlabel("time (s)", size=9)
-    figure.supylabel("frequency (kHz)", size=9)
+    set_titles(grid, (run.label(example.title) for example in shown))
+    figure.supxlabel("time (s)")
+    figure.supylabel("frequency (kHz)")
     caption = f"One test utterance, on one colour scale. {shown[-1].detail}"
     return finish(figure, "spectrograms", "Spectrograms", caption)

@@ -1,6 +1,6 @@
-"""A grid's figures: the heat map, scores by input SNR, and loss curves."""
+"""A grid's figures: which are drawn, and those with a panel for each condition."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import cycle
 from typing import Any
 
@@ -9,15 +9,16 @@ import pandas as pd
 
 from study.methods import label_of
 from study.metrics import LABELS
-from study.report.charts import COLOURS, MAX_PANELS, Chart, finish, panels
+from study.report.charts import COLOURS, MAX_PANELS, Chart, finish, panels, set_titles
 from study.report.examples import spectrogram_chart
+from study.report.heat_map import heat_map
 from study.report.noise import noise_map
-from study.report.runs import Axes, Cell, Run, describe
+from study.report.runs import Axes, Cell, Run
 from study.report.sweeps import iterations_chart, sweep_chart
-from study.report.tables import number
 from study.stages.train import has_squared_error
 
-MAX_HEAT_ROWS, MAX_LEVELS = 40, 8
+MAX_LEVELS = 8
+Line = tuple[Cell, dict[str, Any]]  # with its look
 
 
 def grid_charts(run: Run) -> list[Chart]:
@@ -25,7 +26,7 @@ def grid_charts(run: Run) -> list[Chart]:
     if run.mean(run.unprocessed, run.metrics[0]) is None:
         return []
     draw = {
-        "heat_map": _heat_map,
+        "heat_map": heat_map,
         "by_input_snr": _by_input_snr,
         "loss_curves": _loss_curves,
         "iterations": iterations_chart,
@@ -36,37 +37,6 @@ def grid_charts(run: Run) -> list[Chart]:
     return [chart for name in run.config.figures if (chart := draw[name](run))]
 
 
-def _heat_map(run: Run) -> Chart | None:
-    if "n_add" not in run.axes:
-        return None
-    metric = run.metrics[0]
-    plain = run.mean(run.unprocessed, metric) or 0
-    others = ({k: v for k, v in axes.items() if k != "n_add"} for axes in run.conditions)
-    rows = list({describe(axes): axes for axes in others}.values())[:MAX_HEAT_ROWS]
-    added = list(dict.fromkeys(axes["n_add"] for axes in run.conditions))
-    maps = {}
-    for method in run.methods:
-        cells = {n: [run.final_cell({**row, "n_add": n}, method) for row in rows] for n in added}
-        if cells := {name: column for name, column in cells.items() if any(column)}:
-            means = [[cell and run.mean(cell, metric) for cell in col] for col in cells.values()]
-            maps[method] = (list(cells), np.array(means, dtype=float).T - plain)
-    reach = max([np.abs(np.nan_to_num(gains)).max() for _, gains in maps.values()] + [1e-3])
-
-    figure, grid = panels(len(maps), height=1.3 + 0.4 * len(rows))
-    for axes, (method, (names, gains)) in zip(grid, maps.items(), strict=True):
-        image = axes.imshow(gains, cmap="RdBu", vmin=-reach, vmax=reach, aspect="auto")
-        axes.set_xticks(range(len(names)), names, rotation=25, ha="right")
-        axes.set_yticks(range(len(rows)), [describe(row) for row in rows])
-        axes.set(title=label_of(method), xlabel="n_add", facecolor="#cccccc")
-        for (y, x), gain in np.ndenumerate(gains):
-            if np.isfinite(gain):
-                colour = "white" if abs(gain) > 0.6 * reach else "black"
-                axes.text(x, y, number(gain, metric, "+"), ha="center", va="center", c=colour)
-    figure.colorbar(image, ax=grid, label=f"{LABELS[metric]} gain")
-    caption = f"Test {LABELS[metric]} less that of the unprocessed input. Grey cells have none."
-    return finish(figure, "heat_map", "Gain by noise pairing", caption)
-
-
 def _plain_conditions(run: Run) -> list[Axes]:
     """Those without a schedule, ordered so that each row of panels has one added noise."""
     plain = [axes for axes in run.conditions if len(run.added(axes)) == 1] or run.conditions
@@ -74,68 +44,89 @@ def _plain_conditions(run: Run) -> list[Axes]:
     return sorted(plain, key=lambda axes: added.index(axes.get("n_add")))[:MAX_PANELS]
 
 
-def _lines(run: Run, condition: Axes) -> Iterator[tuple[Cell, dict[str, Any]]]:
+def _lines(run: Run, condition: Axes) -> Iterator[Line]:
     """Each training of a condition, with a look that it keeps in every figure."""
     colours = cycle([*COLOURS, "#882255"])  # one more, for the seven lines of `methods`
     for method in run.methods:
         for cell in run.cells_in(condition, method):
-            label = label_of(method) + (f" {cell.iteration}" if method == "iter_nytt" else "")
+            label = run.label(label_of(method)) + f" {cell.iteration}" * (method == "iter_nytt")
             if method in ("ctt", "nytt_control"):
                 dashes = "-" if method == "ctt" else "--"
                 yield cell, {"label": label, "color": "#444444", "linestyle": dashes}
-            elif cell.results[0].model:
+            elif cell.results[0].model or method in run.config.systems:
                 yield cell, {"label": label, "color": next(colours)}
+
+
+def _having_lines(run: Run, can_draw: Callable[[Cell], bool]) -> list[tuple[str, list[Line]]]:
+    """The title and the lines of each panel that would not be empty."""
+    panels = (
+        (run.differing(condition), [line for line in _lines(run, condition) if can_draw(line[0])])
+        for condition in _plain_conditions(run)
+    )
+    return [(title, lines) for title, lines in panels if lines]
 
 
 def _by_input_snr(run: Run) -> Chart | None:
     if run.unprocessed.axes:  # each condition has a test set of its own
         return None
-    metric, conditions = run.metrics[0], _plain_conditions(run)
-    plain = run.by_utterance(run.unprocessed, metric).mean(axis=1)
+    metric = run.metrics[0]
+    drawn = _having_lines(run, lambda cell: run.mean(cell, metric) is not None)
+    if not drawn:
+        return None
     rooms = "rt60_s" in run.test_set
     levels = run.test_set["rt60_s" if rooms else "input_snr"]
     if levels.nunique() > MAX_LEVELS:
         levels = levels.groupby(pd.qcut(levels, 4, duplicates="drop")).transform("mean").round(2)
-    figure, grid = panels(len(conditions))
-    for axes, condition in zip(grid, conditions, strict=True):
-        for cell, look in _lines(run, condition):
-            if run.mean(cell, metric) is not None:
-                gains = run.by_utterance(cell, metric).mean(axis=1) - plain
-                axes.plot(gains.groupby(levels.to_numpy()).mean(), marker="o", ms=3, **look)
+    figure, grid = panels(len(drawn))
+    for axes, (_, lines) in zip(grid, drawn, strict=True):
+        for cell, look in lines:
+            by_level = dict(list(run.gains(cell, metric).groupby(levels.to_numpy())))
+            means = np.array([gains.mean(axis=1).mean() for gains in by_level.values()])
+            reach = np.array(list(map(run.reach, by_level.values())))
+            axes.plot(list(by_level), means, marker="o", ms=3, **look)
+            band = (list(by_level), means - reach, means + reach)
+            axes.fill_between(*band, color=look["color"], alpha=0.1, linewidth=0)
         axes.axhline(0, color="#bbbbbb", linewidth=0.8)
-        axes.set(title=describe(condition), xticks=levels.unique())
-    figure.supxlabel("RT60 (s)" if rooms else "input SNR (dB)", size=9)
-    figure.supylabel(f"{LABELS[metric]} gain", size=9)
-    caption = "Below the grey line, a model makes its input worse." + _cut_note(run, conditions)
+        axes.locator_params(axis="x", nbins=5)
+    set_titles(grid, (title for title, _ in drawn))
+    figure.supxlabel("RT60 (s)" if rooms else "input SNR (dB)")
+    figure.supylabel(f"{run.label(LABELS[metric])} gain")
+    caption = "With 95% bands. Below the grey line, a model makes its input worse." + _cut_note(run)
     return finish(figure, "by_input_snr", "Gain by " + ("RT60" if rooms else "input SNR"), caption)
 
 
-def _loss_curves(run: Run) -> Chart:
-    conditions = _plain_conditions(run)
-    figure, grid = panels(len(conditions))
-    for axes, condition in zip(grid, conditions, strict=True):
-        for cell, look in _lines(run, condition):
-            key = str(cell.results[0].model)
-            if curve := run.history(key).get("curve"):
-                steps = [point["step"] for point in curve]
-                train, held = (
-                    np.array([p.get(k, p["train"]) for p in curve]) for k in ("train", "validation")
-                )
-                if has_squared_error(run.record.jobs[key]):
-                    train, held = 10 * np.log10([train, held])
-                axes.plot(steps, held, **look)
-                axes.plot(steps, train, color=look["color"], linestyle=":", linewidth=1)
-        axes.set(title=describe(condition))
-    figure.supxlabel("step", size=9)
-    figure.supylabel("loss", size=9)
+def _loss_curves(run: Run) -> Chart | None:
+    def curve_of(cell: Cell) -> list[dict[str, float]]:
+        model = cell.results[0].model
+        return list(run.history(model).get("curve", [])) if model else []
+
+    if not (drawn := _having_lines(run, lambda cell: bool(curve_of(cell)))):
+        return None
+    figure, grid = panels(len(drawn))
+    for axes, (_, lines) in zip(grid, drawn, strict=True):
+        for cell, look in lines:
+            steps = [point["step"] for point in curve_of(cell)]
+            train, held = (
+                np.array([point.get(part, point["train"]) for point in curve_of(cell)])
+                for part in ("train", "validation")
+            )
+            if has_squared_error(run.record.jobs[str(cell.results[0].model)]):
+                train, held = 10 * np.log10([train, held])
+            axes.plot(steps, held, marker="o" if len(steps) < 10 else "", ms=2, **look)
+            axes.plot(steps, train, color=look["color"], linestyle=":", linewidth=1)
+        axes.locator_params(axis="x", nbins=4, integer=True)
+        axes.set_xlim(left=0)
+    set_titles(grid, (title for title, _ in drawn))
+    figure.supxlabel("step")
+    figure.supylabel("loss")
     caption = (
         "Validation loss, and training loss dotted, for the first seed. Methods differ in their "
         "targets and SNRs, so a lower curve is not a better model. A squared error is in dB of "
         "the targets' power."
     )
-    return finish(figure, "loss_curves", "Loss curves", caption + _cut_note(run, conditions))
+    return finish(figure, "loss_curves", "Loss curves", caption + _cut_note(run))
 
 
-def _cut_note(run: Run, conditions: list[Axes]) -> str:
-    cut = len(conditions) == MAX_PANELS < len(run.conditions)
+def _cut_note(run: Run) -> str:
+    cut = len(_plain_conditions(run)) == MAX_PANELS < len(run.conditions)
     return f" Only the first {MAX_PANELS} conditions are drawn." if cut else ""

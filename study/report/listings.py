@@ -5,6 +5,7 @@ import math
 from study.console import describe_bytes
 from study.corpus.clips import Corpus
 from study.plan.record import Record
+from study.plan.results import PlannedResult
 from study.plan.spec import Spec
 from study.report.corpus import corpus_table
 from study.report.tables import Table
@@ -15,17 +16,35 @@ MAX_LISTED = 200
 
 
 def print_plan(
-    study: str, spec: Spec, corpus: Corpus, schedule: Schedule, needed: float, free: float
+    study: str,
+    spec: Spec,
+    corpus: Corpus,
+    schedule: Schedule,
+    results: list[PlannedResult],
+    needed: float,
+    free: float,
 ) -> None:
     corpus_table(corpus.summary()).print()
+    cells: dict[str, str] = {}
+    varied = {k for result in results for k in result.axes}
+    varied = {k for k in varied if len({r.axes[k] for r in results if k in r.axes}) > 1}
+    for result in results:
+        if result.model:
+            axes = [f"{key} {value}" for key, value in result.axes.items() if key in varied]
+            cells.setdefault(result.model.key, ", ".join([result.method, *axes]))
     rows = [
-        [key, "to run" if key in schedule.unfinished else "stored", stage.label]
+        [key, "to run" if key in schedule.unfinished else "stored", cells.get(key, ""), stage.label]
         for key, stage in schedule.stages.items()
         if stage.kind in ("train", "dictionary")
     ]
     more = [f"and {len(rows) - MAX_LISTED} more"] if len(rows) > MAX_LISTED else []
     Table(
-        "", "Trainings", ["Key", "State", "Targets + added noise"], rows[:MAX_LISTED], 3, notes=more
+        "",
+        "Trainings",
+        ["Key", "State", "Cell", "Targets + added noise"],
+        rows[:MAX_LISTED],
+        4,
+        notes=more,
     ).print()
 
     rows = [

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from study.advice.description import Description
 from study.advice.prediction import predicted_gain
 from study.arrays import Floats
-from study.report.charts import COLOURS, Chart, finish, panels
+from study.report.charts import COLOURS, Chart, finish, panels, set_titles
 from study.report.runs import Run
 from study.report.tables import Table, number
 
@@ -36,7 +36,7 @@ def noise_map(run: Run) -> Chart | None:
     every = np.concatenate(list(sets.values()))
     directions = np.linalg.svd(every - every.mean(0), full_matrices=False)[2][:2].T
     families = list(dict.fromkeys(family for family, _ in sets))[:12]
-    figure, grid = panels(len(families), height=2.8)
+    figure, grid = panels(len(families), height=2.2)
     for panel, family in zip(grid, families, strict=True):
         panel.plot(*(every @ directions).T, ".", ms=2, color="#dddddd")
         for part, colour in zip(("observed", "added", "test"), COLOURS, strict=False):
@@ -44,7 +44,8 @@ def noise_map(run: Run) -> Chart | None:
                 panel.plot(
                     *(sets[family, part] @ directions).T, ".", ms=3, color=colour, label=part
                 )
-        panel.set(title=family, xticks=[], yticks=[])
+        panel.set(xticks=[], yticks=[])
+    set_titles(grid, map(run.label, families))
     caption = (
         "Each point is a 2 s clip, placed by the first two principal components of its log-mel "
         "means and spreads. All sets are in grey behind."

@@ -3,6 +3,7 @@
 import base64
 import json
 from collections import Counter
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import jinja2
@@ -11,7 +12,7 @@ from study.console import say
 from study.plan.record import Record
 from study.report import charts
 from study.report.claim_charts import claim_charts
-from study.report.claim_tables import claim_tables
+from study.report.claim_tables import answers, claim_tables, question
 from study.report.claims import tested_claims
 from study.report.corpus import corpus_table
 from study.report.costs import cost_tables
@@ -23,17 +24,27 @@ from study.report.noise import noise_tables
 from study.report.recordings import recordings_report
 from study.report.runs import Run
 from study.report.sheets import device_of, sheets
-from study.report.tables import Table
+from study.report.tables import Table, as_html
 from study.store import Store
 
-# Tables, figures, audio, further files, and how many scores failed.
-Content = tuple[list[Table], list[charts.Chart], list[Example], dict[str, bytes], int]
+
+@dataclass
+class Content:
+    tables: list[Table]
+    heard: list[Example]
+    figures: list[charts.Chart] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)
+    findings: list[tuple[str, list[str]]] = field(default_factory=list)  # questions and answers
+    failed: int = 0  # scores
 
 
 def publish(record: Record, store: Store, out: Path) -> tuple[bool, dict[str, bytes]]:
     """Says whether every score succeeded, and gives the files of the report's folder."""
     with charts.styled():
-        tables, figures, heard, files, failed = (_own if record.own else _study)(record, store)
+        content = (
+            Content(*recordings_report(record, store)) if record.own else _study(record, store)
+        )
+    tables, figures, files, failed = content.tables, content.figures, content.files, content.failed
     for table in tables:
         files[f"tables/{table.name}.md"] = table.markdown().encode()
         files[f"tables/{table.name}.tex"] = table.latex().encode()
@@ -45,12 +56,14 @@ def publish(record: Record, store: Store, out: Path) -> tuple[bool, dict[str, by
 
     pages = jinja2.Environment(loader=jinja2.PackageLoader("study.report", ""), autoescape=True)
     pages.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    pages.filters["typeset"] = as_html
     page = pages.get_template("page.html").render(
         record=record,
         devices=(devices := _devices(record, store)),
         tables=tables,
         figures=figures,
-        examples=heard,
+        examples=content.heard,
+        findings=content.findings,
         corpus=corpus_table(record.corpus),
     )
     files["report.html"] = page.encode()
@@ -95,9 +108,7 @@ def _study(record: Record, store: Store) -> Content:
         figures = [*claim_charts(tested), *grid_charts(run)]
     scores = {key for result in record.results for key in result.scores.values()}
     failed = sum(mean.failed for key in scores for mean in run.means(key).values())
-    return tables, figures, examples(run), files, failed
-
-
-def _own(record: Record, store: Store) -> Content:
-    tables, heard = recordings_report(record, store)
-    return tables, [], heard, {}, 0
+    for table in tables:
+        table.relabel(run.label)
+    findings = [(question(each), answers(run, each)) for each in tested if each.contrasts]
+    return Content(tables, examples(run), figures, files, findings, failed)

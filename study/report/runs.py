@@ -1,6 +1,7 @@
 """A run's record joined to its scores."""
 
 import json
+import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -15,6 +16,7 @@ from study.plan.record import Record, Result, SearchRecord
 from study.plan.results import Axes as Axes
 from study.plan.spec import Search
 from study.plugins import short_name
+from study.report.labels import labels_of
 from study.report.statistics import Effect, Sample, paired_effect, paired_gap
 from study.stages.score import Mean, ScoreRow, means_of, metrics_of
 from study.store import Damaged, Store
@@ -46,7 +48,9 @@ class Run:
         self.config = record.config
         self.metrics: list[str] = [short_name(name) for name in self.config.metrics]
         named = dict.fromkeys(key for result in record.results for key in result.axes)
-        self.axes = sorted(named, key=lambda key: (key != "n_obs", key != "n_add"))
+        first = ["n_obs", "n_add", *(key for key in named if key not in self.config.axes)]
+        self.axes = [key for key in dict.fromkeys([*first, *self.config.axes]) if key in named]
+        self._labels = labels_of(self.config.labels)
         self._unmade = set(record.unmade)
         self.rows, self.means = cache(self._rows), cache(self._means)
         self.missing = [result for result in record.results if result.missing]
@@ -151,6 +155,18 @@ class Run:
         sample = self._sample(differences)
         return paired_effect(*sample, self.record.corpus.overlap) if sample else None
 
+    def gains(self, cell: Cell, metric: str, split: str = "test") -> pd.DataFrame:
+        """By utterance, over the unprocessed audio. Empty if either has no mean."""
+        plain = self.final_cell(cell.axes, "unprocessed") or self.unprocessed
+        if cell is plain or None in (self.mean(c, metric, split) for c in (cell, plain)):
+            return pd.DataFrame()
+        return self.by_utterance(cell, metric, split) - self.by_utterance(plain, metric, split)
+
+    def reach(self, differences: pd.DataFrame) -> float:
+        """Half the width of their mean's 95% interval, or NaN if it has none."""
+        effect = self.effect(differences)
+        return effect.high - effect.value if effect and effect.parts else math.nan
+
     def gap(self, first: pd.DataFrame, second: pd.DataFrame) -> Effect | None:
         """The same models' effect on one test set, less that on another."""
         a, b = self._sample(first), self._sample(second)
@@ -182,6 +198,19 @@ class Run:
         order = list(dict.fromkeys(axes.get("n_obs") for axes in every.values()))
         rows = [axes for items, axes in every.items() if items not in parts]
         return sorted(rows, key=lambda axes: order.index(axes.get("n_obs")))
+
+    @cached_property
+    def varied(self) -> list[str]:
+        """The axes that tell conditions apart."""
+        return [key for key in self.axes if len({c.get(key) for c in self.conditions}) > 1]
+
+    def label(self, text: str) -> str:
+        return self._labels.get(text, text)
+
+    def differing(self, axes: Axes, leaving: str = "") -> str:
+        """A condition, by what differs from the others."""
+        keys = (key for key in self.varied if key in axes and key != leaving)
+        return describe({self.label(key): self.label(axes[key]) for key in keys})
 
     @cached_property
     def _by_method(self) -> dict[str, dict[frozenset[tuple[str, str]], list[Cell]]]:

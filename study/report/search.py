@@ -9,8 +9,8 @@ from study.metrics import LABELS
 from study.plan.record import Trial
 from study.report.contrasts import Contrast, differences
 from study.report.findings import COLUMNS, Finding, give_verdicts, method_notes
-from study.report.grid import scoring_notes, shown
 from study.report.runs import Cell, Run
+from study.report.score_tables import scoring_notes, shown
 from study.report.tables import Table, number
 from study.tasks.conditions import Conditions
 from study.tasks.recipe import label
@@ -66,10 +66,15 @@ def _scores(run: Run, trial: Trial) -> list[str]:
     return [number(value, metric) for value, metric in zip(values, run.objectives, strict=True)]
 
 
+def _brief(value: object) -> str:
+    """The CSV files and winner.yaml have every digit."""
+    return label(float(f"{value:.3g}") if isinstance(value, float) else value)
+
+
 def _trial_table(run: Run, name: str, title: str, trials: list[tuple[Trial, str]]) -> Table:
     keys, objectives = list(run.search_settings.space), run.objectives
     rows = [
-        [t.name, mark, *(label(t.params.get(key, "-")) for key in keys), *_scores(run, t)]
+        [t.name, mark, *(_brief(t.params.get(key, "-")) for key in keys), *_scores(run, t)]
         for t, mark in trials
     ]
     columns = ["Trial", "Outcome", *keys, *(f"dev {LABELS[metric]}" for metric in objectives)]

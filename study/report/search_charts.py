@@ -8,7 +8,16 @@ import optuna
 
 from study.metrics import LABELS
 from study.plan.record import Trial
-from study.report.charts import COLOURS, MAX_PANELS, Chart, finish, panels
+from study.report.charts import (
+    COLOURS,
+    MAX_PANELS,
+    Chart,
+    finish,
+    panel_width,
+    panels,
+    set_categories,
+    wrapped,
+)
 from study.report.runs import Run
 from study.report.search import (
     condition_name,
@@ -50,7 +59,7 @@ def _look(trial: Trial) -> dict[str, Any]:
 
 
 def _history(run: Run, trials: list[Trial]) -> Chart:
-    figure, (axes,) = panels(1, height=2.8)
+    figure, (axes,) = panels(1, height=2.2)
     places = [int(trial.name) if is_own(trial) else -1 for trial in trials]
     for place, trial in zip(places, trials, strict=True):
         axes.plot([place], last_scores(run, trial)[:1], ms=5, ls="", **_look(trial))
@@ -90,7 +99,7 @@ def _importance(run: Run, trials: list[Trial]) -> Chart | None:
         evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)
         shares = optuna.importance.get_param_importances(study, evaluator=evaluator)
     figure, (axes,) = panels(1, height=0.6 + 0.3 * len(shares))
-    axes.barh(list(shares)[::-1], list(shares.values())[::-1], color=COLOURS[0])
+    axes.barh([*map(run.label, shares)][::-1], list(shares.values())[::-1], color=COLOURS[0])
     axes.set(xlabel="share of importance")
     caption = "How much each setting matters for reaching the best quarter of trials (PED-ANOVA)."
     return finish(figure, "importance", "Parameter importance", caption)
@@ -110,16 +119,19 @@ def _slices(run: Run, trials: list[Trial]) -> Chart | None:
             axes.tick_params(axis="x", which="minor", labelbottom=False)
         elif having and isinstance(having[0].params[key], int):
             axes.locator_params(axis="x", integer=True)
-        axes.tick_params(axis="x", rotation=20)
-        axes.set(xlabel=key)
-    figure.supylabel(_objective(run), size=9)
+        if having and isinstance(having[0].params[key], str):
+            set_categories(
+                [axes], [sorted({str(t.params[key]) for t in having})], panel_width(grid)
+            )
+        axes.set(xlabel=wrapped(run.label(key), panel_width(grid)))
+    figure.supylabel(_objective(run))
     return finish(figure, "slices", "Slices", "The score against each setting in turn.")
 
 
 def _front(run: Run, trials: list[Trial]) -> Chart | None:
     if len(run.search_settings.objectives) < 2:
         return None
-    figure, (axes,) = panels(1, height=3.2)
+    figure, (axes,) = panels(1, height=2.4)
     for some, name, colour in [
         (trials, "complete", "#bbbbbb"),
         (pareto_front(trials), "front", COLOURS[0]),

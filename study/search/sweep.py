@@ -221,7 +221,11 @@ class SearchSweep(Sweep):
         each, default = fmean(trainings.values()), self._spec.iterations
         coming = (self._search.trials - self._count) * len(trainings) / len(trials)
         coming += 2 * default * self._spec.seeds * len(self._proposers)
-        return f"trial {self._count}/{self._search.trials}, ", coming * each
+        text, objective = f"trial {self._count}/{self._search.trials}, ", self._objectives[0]
+        if scores := [point.scores[-1][0] for point in trials if point.state == "complete"]:
+            best = max(scores) if objective.higher_is_better else -max(scores)
+            text += f"best dev {objective.label} {best:.{objective.decimals}f}, "
+        return text, coming * each
 
     def results(self) -> list[PlannedResult]:
         trials = [result for point in self._points.values() for result in point.results]
