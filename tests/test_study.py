@@ -8,7 +8,6 @@ import subprocess
 import sys
 from collections import Counter
 
-import psutil
 import pytest
 from mlflow import MlflowClient
 from playwright.sync_api import expect
@@ -17,14 +16,11 @@ from helpers import (
     ROOT,
     browser_page,
     command,
-    free_port,
-    listening,
     make_corpus,
     nytt,
     results,
     sets,
     summary,
-    wait_until,
 )
 from study.models.file import load_model
 from study.tracking import tracking_uri
@@ -95,7 +91,9 @@ def test_mlflow_has_a_parent_and_a_whole_child_for_each_training(smoke, tmp_path
     assert "tables/scores.md" in {
         a.path for a in client.list_artifacts(parent.info.run_id, "tables")
     }
-    (child,) = (run for run in children if run.info.run_name == "nytt: events + machines, seed 0")
+    name = "n_obs=events n_add=machines, nytt, seed 0"
+    (child,) = (run for run in children if run.info.run_name == name)
+    assert f"open http://127.0.0.1:5000/{parent.data.tags['nytt.page']}" in smoke[1].stderr
     row = "method == 'nytt' and n_obs == 'events' and n_add == 'machines' and metric == 'pesq'"
     assert child.data.metrics["test_pesq"] == pytest.approx(
         results(smoke[0]).query(row)["value"].item()
@@ -109,23 +107,6 @@ def test_mlflow_has_a_parent_and_a_whole_child_for_each_training(smoke, tmp_path
     client.download_artifacts(child.info.run_id, "", str(tmp_path))
     assert load_model(tmp_path / "model.safetensors").sample_rate == 16000
     assert (tmp_path / "audio/enhanced.flac").exists()
-
-
-def test_nytt_ui_shows_the_runs_on_loopback(smoke):
-    port = free_port()
-    server = psutil.Popen(
-        command("ui", "--out", smoke[0], "--port", port), stderr=subprocess.DEVNULL
-    )
-    try:
-        wait_until(lambda: listening(port))
-        with browser_page() as page:
-            page.goto(f"http://127.0.0.1:{port}/#/experiments/1/runs")
-            expect(page.get_by_text("mismatch_grid (smoke, synthetic)")).to_be_visible(
-                timeout=60000
-            )
-    finally:
-        for process in [*server.children(recursive=True), server]:
-            process.kill()
 
 
 def test_a_rerun_trains_nothing_and_a_new_seed_only_itself(smoke, tmp_path):

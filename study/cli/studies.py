@@ -9,6 +9,7 @@ import typer
 from study.cli.options import DryRun, Out, Overrides, Preset, Seeds, StoreUri, resumable
 from study.errors import BadInput
 from study.paths import expand_home
+from study.tracking import PORT
 
 RUN_HELP = "A run, the name that it was given, or a study for its latest run."
 RunName = Annotated[str, typer.Argument(help=RUN_HELP)]
@@ -124,22 +125,30 @@ def stage(
 
 
 def ui(
+    study: Annotated[
+        str | None,
+        typer.Argument(help="A study, or the name given to a run.", show_default="the latest"),
+    ] = None,
     out: Out = None,
-    port: Annotated[int, typer.Option(min=1, max=65535, help="On 127.0.0.1.")] = 5000,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="On 127.0.0.1.")] = PORT,
 ) -> None:
-    """Open the MLflow UI on the runs."""
+    """Serve the MLflow UI, and print the link to a study's runs."""
     from study.console import say
     from study.store.places import out_folder
-    from study.tracking import environment, tracking_uri
+    from study.tracking import environment, server_address, tracking_uri
 
     folder = out_folder(out)
     uri = tracking_uri(folder)
-    if uri.startswith("http"):
-        say(f"The runs are on the tracking server: {uri}")
-        return
     if not os.environ.get("MLFLOW_TRACKING_URI") and not (folder / "mlflow.db").exists():
         raise BadInput(f"{folder} has no MLflow runs yet; run a study first, or give --out")
-    say(f"MLflow is starting at http://127.0.0.1:{port}; Ctrl-C stops it.")
+    os.environ.update(environment())  # before MLflow loads
+    from study.tracking.views import page_of
+
+    page = page_of(uri, study)
+    if server := server_address(uri):
+        say(f"The runs are on the tracking server: {server}/{page}")
+        return
+    say(f"MLflow is starting; Ctrl-C stops it. Open http://127.0.0.1:{port}/{page}")
     options = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
     options += ["--uvicorn-opts", "--log-level warning"]
     options += ["--artifacts-destination", (folder / "mlartifacts").as_uri()]

@@ -27,6 +27,7 @@ from study.stages.kinds import VERSIONS
 from study.stages.train import Train
 from study.store import Store
 from study.store.leases import Lease
+from study.tracking import directions
 from study.tracking.logger import Logger
 
 Design = Callable[[Cluster], Sweep]  # planning must wait until the hardware is known
@@ -142,5 +143,6 @@ def report(record: Record, store: Store, out: Path, logger: Logger) -> Finished:
 
     scores_succeeded, files = publish(record, store, out)
     logger.send(record, files)
-    logger.wait()
+    if page := logger.wait():
+        say(directions(out, page))
     return Finished(record, scores_succeeded and not record.failures, files)

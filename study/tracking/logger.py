@@ -21,7 +21,10 @@ EVERY_S, PATIENCE_S = 60, 45
 
 
 class Logger:
-    """Sends the writer the path of a request. It answers `.` as it works, then `ok` or a fault."""
+    """Sends the writer the path of a request. It answers `.` as it works, then how it went.
+
+    That is `ok` and the page of MLflow's UI that shows the record, or else a fault.
+    """
 
     def __init__(self, store: Store, out: Path) -> None:
         self._held = ExitStack()
@@ -68,7 +71,8 @@ class Logger:
         if self._unanswered <= 0 and time.monotonic() - self._last > EVERY_S:
             self.send(record())
 
-    def wait(self) -> None:
+    def wait(self) -> str | None:
+        """Gives the page that shows what was last sent, if that was logged."""
         answer = "ok"
         try:
             while self._unanswered > 0 and answer != "its writer stopped":
@@ -76,8 +80,11 @@ class Logger:
                 self._unanswered -= answer != "."
         except queue.Empty:
             answer = f"no answer in {PATIENCE_S} s"
-        if answer != "ok":
-            say(f"MLflow was not updated ({answer}). No result is lost: the next run fills it in.")
+        outcome, _, page = answer.partition(" ")
+        if outcome == "ok":
+            return page or None
+        say(f"MLflow was not updated ({answer}). No result is lost: the next run fills it in.")
+        return None
 
     def __enter__(self) -> Self:
         return self

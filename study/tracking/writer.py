@@ -33,8 +33,8 @@ def serve(store: Store, out: Path) -> None:
             with lock:
                 record = Record.model_validate(request["record"])
                 log = RunLog(connect(), record, store, out, lambda: answer("."))
-                log.write(path.with_name("report") if request["report"] else None)
-            answer("ok")
+                page = log.write(path.with_name("report") if request["report"] else None)
+            answer(f"ok {page}")
         except Exception as error:
             # Only the kind of error: its text may hold a URL or a header with a credential.
             answer(f"{type(error).__name__} {getattr(error, 'error_code', '')}".strip())
