@@ -141,7 +141,7 @@ def test_on_ray_new_snr_x_values_are_searched_with_every_cpu_busy(tmp_path):
     options = [*sets(*overrides, "metrics=si_sdr"), "--seeds", 1, "--out", tmp_path]
     nytt("run", "search", "--preset", "smoke", *options)
     record = summary(tmp_path, "search")
-    assert record["stages"]["synthesise"]["planned"] == 3  # training, dev and test speech
+    assert record["stages"]["synthesise"]["planned"] == 4  # training, dev, test and test_seen
     for number, condition in enumerate(record["search"]["conditions"]):
         own = [
             t
