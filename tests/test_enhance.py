@@ -201,3 +201,14 @@ def test_score_takes_two_files_at_other_rates_and_srmr_needs_no_reference(tmp_pa
     assert api.score(None, first, ["srmr"])["a.wav"]["srmr"].status == "ok"
     with pytest.raises(BadInput, match="Did you mean 'pesq'"):
         api.score(first, second, ["pesk"])
+
+
+def test_a_limit_holds_in_every_band_and_another_limit_writes_again(tmp_path):
+    mute = constant_mask(tmp_path / "mute.safetensors", 0, rate=16000)
+    noise = np.random.default_rng(0).normal(size=(44100, 2)) / 10
+    source = write(tmp_path / "hiss.wav", noise, 44100, subtype="FLOAT")
+    for limit_db in (12, 0):
+        (path,) = api.enhance(mute, source, tmp_path / "out", limit_db=limit_db).written
+        assert np.allclose(soundfile.read(path)[0], noise * 10 ** (-limit_db / 20), atol=1e-6)
+    with pytest.raises(BadInput, match="as 12, not -12"):
+        api.enhance(mute, source, tmp_path / "out", limit_db=-12)

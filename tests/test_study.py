@@ -95,6 +95,7 @@ def test_mlflow_has_a_parent_and_a_whole_child_for_each_training(smoke, tmp_path
     (child,) = (run for run in children if run.info.run_name == name)
     assert f"open http://127.0.0.1:5000/{parent.data.tags['nytt.page']}" in smoke[1].stderr
     row = "method == 'nytt' and n_obs == 'events' and n_add == 'machines' and metric == 'pesq'"
+    row += " and split == 'test'"
     assert child.data.metrics["test_pesq"] == pytest.approx(
         results(smoke[0]).query(row)["value"].item()
     )

@@ -257,3 +257,17 @@ def test_advice_ranks_the_matching_noise_first_and_its_command_runs(tmp_path, re
     assert api.advise(recordings, sets, use=workshop).ranking[0].name == "hum"
     twins = {"one": sets["hum"], "other": sets["hum"]}
     assert "one and other cannot be told apart" in " ".join(api.advise(recordings, twins).reasons)
+
+
+def test_a_model_is_adapted_at_its_own_rate_and_size(tmp_path, in_process):
+    mixed = [sound(take=take, seconds=6) + sound("traffic", take, 6) / 2 for take in range(4)]
+    common = {"preset": "smoke", "out": tmp_path}
+    small = ["corpus.sample_rate=8000", "model.hidden=5"]
+    first = api.train(save(tmp_path / "a", mixed), tmp_path / "first", settings=small, **common)
+    site, gentle = save(tmp_path / "b", mixed[1:]), ["training.learning_rate=1e-7"]
+    second = api.train(site, tmp_path / "second", start=first.model, settings=gentle, **common)
+    before, after = (load_model(made.model) for made in (first, second))
+    assert (after.sample_rate, after.settings.hidden) == (8000, 5)
+    assert si_sdr(enhance(before, mixed[0], 8000), enhance(after, mixed[0], 8000)) > 60
+    with pytest.raises(BadInput, match=r"model\.hidden"):
+        api.train(site, tmp_path / "third", start=first.model, settings=small[1:], **common)

@@ -31,6 +31,9 @@ def train(
         Path | None, typer.Option(metavar="PATH", help="Noise to add.", show_default="the pauses")
     ] = None,
     clean: Annotated[Path | None, typer.Option(metavar="PATH", help="Clean audio, if any.")] = None,
+    start: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="A model file to adapt to the recordings.")
+    ] = None,
     task: Annotated[
         str, typer.Option(metavar="denoising|dereverberation|declipping")
     ] = "denoising",
@@ -57,6 +60,7 @@ def train(
                 model,
                 noise,
                 clean=clean,
+                start=start,
                 task=task,
                 iterations=iterations,
                 max_hours=max_hours,
@@ -72,14 +76,22 @@ def train(
         raise typer.Exit(1) from None
 
 
-def enhance(model: Model, inputs: Inputs, out: Folder, plugin: Plugin = None) -> None:
+def enhance(
+    model: Model,
+    inputs: Inputs,
+    out: Folder,
+    plugin: Plugin = None,
+    limit_db: Annotated[
+        float | None, typer.Option(metavar="DB", help="The most that anything is turned down.")
+    ] = None,
+) -> None:
     """Clean files with a model. They keep their names, format, length and metadata."""
     from study.commands import enhance as command
     from study.hardware import usable_cpus
     from study.training.device import prepare_device
 
     prepare_device(usable_cpus(), gpu=True)
-    _finish(command.enhance(model, inputs, out, plugin=plugin))
+    _finish(command.enhance(model, inputs, out, plugin=plugin, limit_db=limit_db))
 
 
 def separate(

@@ -21,15 +21,23 @@ def enhance(
     out: Path | str,
     *,
     plugin: str | None = None,
+    limit_db: float | None = None,
 ) -> Outcome:
-    """Clean files and folders into `out`. A bad file stops no other."""
+    """Clean files and folders into `out`. A bad file stops no other.
+
+    `limit_db` is the most that anything is turned down.
+    """
+    if limit_db is not None and not limit_db >= 0:
+        raise BadInput(f"--limit-db: give how many dB down, as 12, not {limit_db:g}")
+    dry = 0 if limit_db is None else 10 ** (-limit_db / 20)
     network = load_model(path := expand_home(model), plugin)
     network.to(choose_device())
     pin = plugin and plugins.pin(plugin, getattr(network.settings, "options", None))
     process = Process(
         lambda channels: forward_channels(network, channels)[None],
         network.sample_rate,
-        digest_json([digest_file(path), pin, Enhance.version]),
+        digest_json([digest_file(path), pin, Enhance.version, dry]),
+        dry=dry,
     )
     return rewrite(process, [inputs] if isinstance(inputs, Path | str) else inputs, out)
 

@@ -36,6 +36,7 @@ class Process:
     sample_rate: int
     identity: str  # changes whenever its output would
     suffixes: Sequence[str] = ("",)  # what each output adds to a file's name
+    dry: float = 0  # the share of the input that is mixed back in, at the file's own rate
 
 
 @dataclass
@@ -74,10 +75,15 @@ def rewrite(process: Process, inputs: Sequence[Path | str], out: Path | str) -> 
             file_pool.shutdown(cancel_futures=True)
             torch.set_num_threads(before)
     if rewriter.cut_rates:
+        top = f"{process.sample_rate / 2000:g} kHz"
         say(
             f"The model works at {process.sample_rate} Hz, so it cuts the bandwidth of files at "
-            f"{', '.join(map(str, sorted(rewriter.cut_rates)))} Hz: nothing above "
-            f"{process.sample_rate / 2000:g} kHz is left in them."
+            f"{', '.join(map(str, sorted(rewriter.cut_rates)))} Hz: "
+            + (
+                f"all above {top} is turned down by the limit."
+                if process.dry
+                else f"nothing above {top} is left in them."
+            )
         )
     return outcome
 
@@ -219,8 +225,10 @@ class _Rewriter:
         yield from (future.result() for future in waiting)
 
     def _run(self, chunk: Audio, rate: int) -> Audio:
-        own_rate, length = self._process.sample_rate, len(chunk)
+        own_rate, dry, resampled = self._process.sample_rate, self._process.dry, chunk
         if rate != own_rate:  # with a few zeros, so that rounding never leaves it short
-            chunk = resample(np.pad(chunk, ((0, rate // own_rate + 2), (0, 0))), rate, own_rate)
-        outputs = self._process.run(np.ascontiguousarray(chunk.T))
-        return np.stack([resample(output.T, own_rate, rate)[:length] for output in outputs], axis=1)
+            padded = np.pad(chunk, ((0, rate // own_rate + 2), (0, 0)))
+            resampled = resample(padded, rate, own_rate)
+        outputs = self._process.run(np.ascontiguousarray(resampled.T))
+        out = np.stack([resample(each.T, own_rate, rate)[: len(chunk)] for each in outputs], axis=1)
+        return out + np.float32(dry) * (chunk[:, None] - out) if dry else out

@@ -12,6 +12,7 @@ from study.console import say
 from study.corpus.clips import Corpus
 from study.corpus.recordings import hold_out, segments_of
 from study.errors import BadInput
+from study.models.header import rate_of_model
 from study.outputs import Origin, OutputFolder
 from study.paths import expand_home
 from study.plan.load import build_spec
@@ -56,6 +57,7 @@ def train(
     noise: Path | str | None = None,
     *,
     clean: Path | str | None = None,
+    start: Path | str | None = None,
     task: str = "denoising",
     iterations: int | None = None,
     max_hours: float = 2,
@@ -81,9 +83,13 @@ def train(
     for path in [*paths, page, heard]:
         destination.check(path, origin)
 
+    started = {"training.start": str(expand_home(start).absolute())} if start else {}
+
     def spec_with(suited: dict[str, Any]) -> Spec:
         options = {"preset": preset, "task": task, "seeds": seeds, "iterations": iterations}
-        return build_spec(BASE | {"task": task} | suited, options, list(settings), "train")
+        return build_spec(
+            BASE | {"task": task} | started | suited, options, list(settings), "train"
+        )
 
     spec = spec_with({})
     kind = task_of(spec)
@@ -149,7 +155,9 @@ def _adds_noise(spec: Spec) -> bool:
 def _suited(spec: Spec, rate: int, iterations: int | None) -> dict[str, Any]:
     """Settings that follow from the task and the recordings. The user's own come after them."""
     suited: dict[str, Any] = {"corpus.sample_rate": max(rate, 8000)}
-    if (bands := getattr(spec.model, "bands", None)) and rate > 16000:
+    if start := spec.training.start:
+        suited["corpus.sample_rate"] = rate_of_model(start)
+    elif (bands := getattr(spec.model, "bands", None)) and rate > 16000:
         suited["model.name"] = spec.model.name
         suited["model.bands"] = bands + round(BANDS_AN_OCTAVE * math.log2(rate / 16000))
     if not _adds_noise(spec):

@@ -48,6 +48,11 @@ def needs_plugin(path: Path | str) -> bool:
         return bool(dict(_about(path)).get("plugin"))
 
 
+def rate_of_model(path: Path | str) -> int:
+    with named(path):
+        return int(_about(path)["sample_rate"])
+
+
 def read_header(path: Path | str, plugin: str | None, advice: str = "give --plugin") -> Header:
     """A plug-in's model is read only if the caller names the plug-in: a file never chooses code."""
     with named(path):
