@@ -132,7 +132,7 @@ def test_every_method_of_adaptation_goes_on_from_one_model_of_other_noise(tmp_pa
     trainings = [stage for stage in in_process if stage.kind == "train"]
     (first,) = (stage for stage in trainings if "start" not in stage.inputs)
     assert first.label.startswith("clean + machines")
-    assert sum(stage.inputs.get("start") is first for stage in trainings) == 4
+    assert [stage.inputs.get("start", first).key for stage in trainings].count(first.key) == 1 + 4
 
 
 def test_each_training_size_holds_the_smaller_ones(tmp_path, in_process):

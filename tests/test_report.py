@@ -47,8 +47,8 @@ def test_controls_split_the_gain_of_iterating_in_two(tmp_path, in_process):
 
 def test_any_setting_can_be_an_axis(tmp_path, in_process):
     assert run_here(tmp_path, "n_add=traffic", "iterations=1", "grid.snr_x=[-5, 10]")
-    scores = report_table(tmp_path, "scores")
-    assert list(scores["snr_x"]) == ["-5", "10"] * 3
+    scores = report_table(tmp_path, "scores")[1:]
+    assert list(scores["SNR_x"]) == ["-5", "10"] * 3
     assert scores["SI-SDR CTT"].nunique() == 1
     targets = results(tmp_path).query("split == 'targets'")
     assert list(targets["value"]) == pytest.approx(list(targets["snr_x"]), abs=0.3)

@@ -82,9 +82,9 @@ def test_desirable_conditions_has_both_sets_their_difference_and_the_paper(grid)
 def test_the_rank_correlation_is_spearmans_over_the_published_cells(grid):
     table = report_table(grid.folder.parent, "scores_and_published")
     assert "test\\_seen" in (grid.folder / "tables/scores_and_published.md").read_text()
-    means = grid.results.query("split == 'test_seen' and metric == 'si_sdr'").fillna("")
+    means = grid.results.query("split == 'test_seen' and metric == 'si_sdr'").fillna({"n_obs": ""})
     pairs = set()
-    for _, row in table.iterrows():
+    for _, row in table[1:].iterrows():
         for method, label in [("ctt", "CTT"), ("nytt", "NyTT"), ("iter_nytt", "IterNyTT")]:
             if published := re.search(r"\((.*)\)", row[f"SI-SDR {label}"]):
                 mine = means[(means["method"] == method) & (means["n_add"] == row["n_add"])]

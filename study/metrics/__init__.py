@@ -17,9 +17,8 @@ from study.arrays import Audio
 from study.errors import BadInput, suggest
 from study.libraries import versions_of
 from study.metrics import plugin
-from study.metrics.metric import CHEAP, Metric, Score, Unscorable
-from study.metrics.whisper import DEFAULT_WHISPER
-from study.plugins import is_plugin
+from study.metrics.metric import CHEAP, DEFAULT_WHISPER, Metric, Score, Unscorable
+from study.plugins import is_plugin, short_name
 
 __all__ = [
     "CHEAP",
@@ -91,11 +90,6 @@ class _ByName(dict[str, T]):
 
 LABELS = _ByName({name: m.label for name, m in METRICS.items()}, lambda name: name)
 DECIMALS = _ByName({name: m.decimals for name, m in METRICS.items()}, lambda _: plugin.DECIMALS)
-
-
-def short_name(text: str) -> str:
-    """The name in CSV files. Loads nothing."""
-    return text.rpartition(":")[2]
 
 
 def expand(texts: Iterable[str]) -> list[str]:

@@ -8,6 +8,9 @@ from typing import Literal
 from study.plugins import Pinned
 
 CHEAP = 1e-4  # the cost of a metric that only sums over samples
+# Each window of 30 s costs the same however little it holds. This is the largest model that
+# takes seconds for one on a core, and it is not limited to English.
+DEFAULT_WHISPER = "openai/whisper-small"
 
 
 class Unscorable(Exception):

@@ -40,7 +40,7 @@ def plugin_metric(text: str) -> Metric:
             plugins.Pinned(text, None, plugins.pin(text)), partial(_measure, text, function)
         ),
     )
-    _loaded[text] = metric, stamps_of(plugins._current(text).files.values())
+    _loaded[text] = metric, stamps_of(plugins.current(text).files.values())
     return metric
 
 

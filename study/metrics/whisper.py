@@ -7,10 +7,6 @@ from study.metrics.stamps import Stamps, stamps_of
 from study.paths import expand_home
 from study.plugins import Pinned
 
-# Each window of 30 s costs the same however little it holds. This is the largest model that
-# takes seconds for one on a core, and it is not limited to English.
-DEFAULT_WHISPER = "openai/whisper-small"
-
 
 def pinned_whisper(whisper: str) -> Pinned:
     """A folder stands in a key by its content, and any other model by its name."""

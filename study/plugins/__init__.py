@@ -60,7 +60,7 @@ def anchored(name: str, folder: Path) -> str:
 def pin(name: str, options: Any = None) -> str:
     """What stands for a plug-in in a key: its full name and a digest of all that it reads."""
     place, _, attribute = name.rpartition(":")
-    imported = _current(name)
+    imported = current(name)
     folder = (file_of(imported.module) or Path()).parent
     named = {str(number): path for number, path in enumerate(named_files(options, folder))}
     return f"{Path(place).name}:{attribute}@{imported.digest}{_digest(named) if named else ''}"
@@ -68,14 +68,14 @@ def pin(name: str, options: Any = None) -> str:
 
 def load(name: str) -> Any:
     """The object, from its source as that is now."""
-    module = _current(name).module
+    module = current(name).module
     try:
         return getattr(module, name.rpartition(":")[2])
     except AttributeError:
         raise BadInput(f"plug-in {name}: defines nothing of that name") from None
 
 
-def _current(name: str) -> Imported:
+def current(name: str) -> Imported:
     place = name.rpartition(":")[0]
     known = _imported.get(place)
     if known and known.digest == _digest(known.files):
