@@ -28,6 +28,7 @@ LATEX = {
 SYMBOL = re.compile(r"\b(n|SNR|RT60)_(obs|add|x|y)\b")
 SPREAD = re.compile(r" ±\S+")
 PAGE_ROWS = 36
+NOTES = r"\par\smallskip\parbox{\linewidth}{\footnotesize %s}"
 TERMINAL_COLUMNS = 6  # with more, the terminal gets the means alone
 
 
@@ -122,21 +123,21 @@ class Table:
         spans = [rf"\multicolumn{{{n}}}{{c}}{{{_as_latex(group)}}}" for group, n in self.spans]
         head = [line(spans)] if spans else []
         head = [r"\toprule", *head, line(list(map(_as_latex, self.columns))), r"\midrule"]
-        caption = _as_latex(" ".join([f"{self.title}.", *self.notes]))
+        notes = _as_latex(" ".join(self.notes))
         lines = [r"% Needs \usepackage{booktabs,graphicx}"]
         for start in range(0, len(self.rows) or 1, PAGE_ROWS):
+            last = start + PAGE_ROWS >= len(self.rows)
             lines += [
                 r"\begin{table*}",
                 r"\centering\small",
-                rf"\caption{{{_as_latex(self.title)}, continued.}}"
-                if start
-                else rf"\caption{{{caption}}}",
+                rf"\caption{{{_as_latex(self.title)}{', continued' if start else ''}.}}\smallskip",
                 r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
                 rf"\begin{{tabular}}{{{('l' * self.labels).ljust(len(self.columns), 'r')}}}",
                 *head,
                 *(line(list(map(_as_latex, row))) for row in self.rows[start : start + PAGE_ROWS]),
                 r"\bottomrule",
                 r"\end{tabular}}",
+                *([NOTES % notes] if notes and last else []),
                 r"\end{table*}",
             ]
         return "\n".join(lines) + "\n"
