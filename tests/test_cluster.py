@@ -124,8 +124,8 @@ def test_a_single_head_runs_a_job_with_no_options_and_its_results_outlive_it(tmp
     env, project = services.node_environment(tmp_path), tmp_path / "project"
     for folder in ("study", "search_spaces"):
         shutil.copytree(ROOT / folder, project / folder)
-    with (project / "search_spaces/mismatch_grid.yaml").open("a") as study:
-        study.write("preset: smoke\nmethods: ctt\n")
+    small = "preset: smoke\nmethods: ctt\ngrid: {n_add: all}\n"
+    (project / "search_spaces/mismatch_grid.yaml").write_text(small)
     with services.ray_node(["head"], HEAD, tmp_path / "head", env) as head:
         assert listening_on(head) == {"127.0.0.1"}
         assert "Unprocessed" in output_of(submit(env, options=[f"--working-dir={project}"]))
