@@ -19,9 +19,9 @@ def test_the_table_and_the_claims_follow_from_the_utterances(smoke):
     t, m = "traffic", "machines"
 
     scores = report_table(out, "scores").set_index(["n_obs", "n_add"])
-    assert len(scores) == 10
+    assert len(scores) == 1 + 10
     for cell, value in iterated.items():
-        assert scores.loc[cell, "SI-SDR IterNyTT"] == f"{value:.2f}"
+        assert scores.loc[cell, "SI-SDR IterNyTT"].startswith(f"{value:.2f} ±")
 
     c = iterated[t, t] - iterated[t, f"{m}>{t}"] + iterated[t, f"{t}>{m}"] - iterated[t, m]
     c += iterated[m, m] - iterated[m, f"{t}>{m}"] + iterated[m, f"{m}>{t}"] - iterated[m, t]
