@@ -181,7 +181,10 @@ def test_compare_gives_the_settings_and_the_paired_difference(tmp_path, in_proce
         return api.run("methods", preset="smoke", out=tmp_path, name=name, settings=settings)
 
     first, second = run("slow", **{"training.learning_rate": 1e-4}), run("usual", seeds=2)
+    assert api.load("methods", out=tmp_path).name == second.name
+    unnamed = run(None)
     run("other noise", data_seed=1)
+    assert api.load("methods", out=tmp_path).name == unnamed.name
     assert (first.folder, first.folder.joinpath("report.html").exists()) == (
         tmp_path / "slow",
         True,

@@ -127,12 +127,19 @@ def past_runs(store: Store) -> list[Record]:
 
 
 def find_run(store: Store, name: str) -> Record:
-    """A run by its name, or the latest run of a study or of a name that was given."""
-    known = []
+    """A run by its name, or the latest of a name that was given, or of a study.
+
+    A study's name means the run in that study's folder, unless all its runs have other names.
+    """
+    known, renamed = [], None
     for run in reversed(store.names("runs")):
         if stored := store.get(f"runs/{run}"):
-            known += [stored["config"].get("name") or run, stored["study"], run]
-            if name in known:
+            own = [stored["config"].get("name") or stored["study"], run]
+            if name in own:
                 return Record.model_validate(stored)
+            renamed = renamed or (stored["study"] == name and stored)
+            known += [*own, stored["study"]]
+    if renamed:
+        return Record.model_validate(renamed)
     hint = suggest(name, dict.fromkeys(known)) if known else ""
     raise BadInput(f"no run '{name}' in {store.uri}. {hint}")
